@@ -1,0 +1,3 @@
+from rgkeras.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Readers, each returning an `ImageSet`; how pixels are prepared; splits."""

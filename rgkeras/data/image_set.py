@@ -1,0 +1,127 @@
+"""The one type that every reader returns and every command takes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rgkeras.data.preparation import Preparation
+
+Pixels = NDArray[np.uint8]
+Rows = NDArray[np.intp]
+Texts = NDArray[np.str_]
+
+UNLABELLED = ""
+
+
+class Status(StrEnum):
+    """`ok`, or why an image gets no label."""
+
+    OK = "ok"
+    UNREADABLE = "unreadable"
+    OFF_MAP = "off_map"
+    BLANK = "blank"
+    EDGE = "edge"
+    UNRESOLVED = "unresolved"
+    TOO_LARGE = "too_large"
+    BEAM_MISMATCH = "beam_mismatch"
+    UNFAMILIAR = "unfamiliar"
+
+
+WITHOUT_PIXELS = (Status.UNREADABLE, Status.OFF_MAP, Status.BLANK)
+
+
+class Prepared(NamedTuple):
+    """Images as a model takes them.
+
+    Attributes:
+        pixels: (images, size, size, bands); zeros where the status is one of `WITHOUT_PIXELS`.
+        status: One `Status` an image, of dtype "U16".
+        problems: A line for each unreadable image, naming the file and the cause.
+    """
+
+    pixels: Pixels
+    status: Texts
+    problems: tuple[str, ...] = ()
+
+    @property
+    def has_pixels(self) -> NDArray[np.bool_]:
+        return ~np.isin(self.status, WITHOUT_PIXELS)
+
+
+class Reader(Protocol):
+    """Where an image set's pixels come from. Readers can be pickled, and open files lazily."""
+
+    def preparation(self, rows: Rows) -> Preparation:
+        """The preparation that suits a new model of these images."""
+
+    def read(self, rows: Rows, preparation: Preparation) -> Prepared:
+        """Prepare these images. One bad file gets a status; a bad request raises `InputError`."""
+
+    def fingerprint(self) -> str:
+        """Cheap text that changes whenever the pixels might have, for resuming a bulk job."""
+
+
+@dataclass(frozen=True, eq=False)
+class ImageSet:
+    """Images with ids and, for some, labels. Pixels are read only when asked for.
+
+    Attributes:
+        name: What the user called the data.
+        reader: The source of pixels.
+        rows: The reader's row for each image.
+        ids: Unique and stable names.
+        labels: Class names; `UNLABELLED` where there is none.
+        columns: Other values, one an image. `ra` and `dec` (degrees) and `size` (arcseconds) have
+            those names wherever they are known.
+        groups: Images with equal values here must stay on one side of any split.
+        notes: What every result must say about this data, such as "simulated".
+        licence: The data's terms and credit, where known.
+    """
+
+    name: str
+    reader: Reader
+    rows: Rows
+    ids: Texts
+    labels: Texts
+    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    groups: NDArray[Any] | None = None
+    notes: tuple[str, ...] = ()
+    licence: str = ""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, chosen: slice | NDArray[Any]) -> Self:
+        return replace(
+            self,
+            rows=self.rows[chosen],
+            ids=self.ids[chosen],
+            labels=self.labels[chosen],
+            columns={name: values[chosen] for name, values in self.columns.items()},
+            groups=None if self.groups is None else self.groups[chosen],
+        )
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({'; '.join(self.notes)})" if self.notes else self.name
+
+    @property
+    def is_labelled(self) -> NDArray[np.bool_]:
+        return self.labels != UNLABELLED
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(np.unique(self.labels[self.is_labelled]).tolist())
+
+    def preparation(self) -> Preparation:
+        return self.reader.preparation(self.rows)
+
+    def read(self, preparation: Preparation) -> Prepared:
+        return self.reader.read(self.rows, preparation)
+
+    def chunks(self, size: int) -> Iterator[Self]:
+        return (self[start : start + size] for start in range(0, len(self), size))

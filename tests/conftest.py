@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+
+import pytest
+
+import rgkeras  # noqa: F401  (its settings must come before TensorFlow's import)
+from rgkeras.cli import main
+
+REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_caches(tmp_path_factory):
+    os.environ["TFDS_DATA_DIR"] = str(tmp_path_factory.mktemp("tfds"))
+    os.environ["RGKERAS_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ.pop("RGKERAS_MANUAL_DIR", None)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real surveys and benchmarks. Optional on a laptop, required in CI."""
+    if not REAL_DATA.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no real data in {REAL_DATA}")
+    return REAL_DATA
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process, check its exit status, and return what it printed."""
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert stop.value.code == status, printed.err
+        return printed.err + printed.out
+
+    return run

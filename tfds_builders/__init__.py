@@ -1,0 +1,1 @@
+"""TensorFlow Datasets builders, a folder each."""
