@@ -1,0 +1,1 @@
+"""Clients for SkyView, VizieR and GIBS."""

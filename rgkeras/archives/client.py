@@ -1,0 +1,133 @@
+"""HTTP requests that time out, retry within bounds and keep to a rate."""
+
+import io
+import threading
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import IO, Any, NamedTuple, TypeVar
+
+import requests
+import urllib3
+
+from rgkeras import __version__
+
+MAX_REPLY_BYTES = 256 << 20
+MAX_FILE_BYTES = 4 << 30
+MAX_PAUSE = 60.0  # Seconds, whatever a server's Retry-After says.
+SLOWEST = 5_000  # Bytes a second, below which a reply counts as timed out.
+
+Value = TypeVar("Value")
+
+
+class DownloadError(Exception):
+    """A request failed.
+
+    Attributes:
+        status: The HTTP status, where that was the failure.
+        body: The start of the server's explanation.
+    """
+
+    def __init__(
+        self, message: str, status: int | None = None, body: str = "", retry_after: float = 0
+    ) -> None:
+        super().__init__(message)
+        self.status, self.body, self.retry_after = status, body, retry_after
+
+    @property
+    def may_pass(self) -> bool:
+        return self.status is None or self.status in (408, 429) or self.status >= 500
+
+
+class Reply(NamedTuple):
+    content: bytes
+    headers: Mapping[str, str]
+
+
+class Client:
+    """Safe to share between threads, which then share its rate.
+
+    Args:
+        rate: Most requests a second, retries included.
+        attempts: Tries for each request.
+        timeout: Seconds of silence after which a try fails.
+    """
+
+    FIRST_PAUSE = 1.0  # Seconds before the second try. It doubles for each later one.
+
+    def __init__(self, rate: float = 4, attempts: int = 4, timeout: float = 30) -> None:
+        self.rate, self.attempts, self.timeout = rate, attempts, timeout
+        self._session = requests.Session()
+        self._session.headers["User-Agent"] = f"rgkeras/{__version__}"
+        self._turn = threading.Lock()
+        self._next_request = 0.0
+
+    def read(
+        self, url: str, parse: Callable[[Reply], Value], method: str = "GET", **options: Any
+    ) -> Value:
+        """The parsed reply. `parse` raises `DownloadError` to count a try as failed."""
+
+        def attempt() -> Value:
+            body = io.BytesIO()
+            headers = self._copy(method, url, body, MAX_REPLY_BYTES, **options)
+            return parse(Reply(body.getvalue(), headers))
+
+        return self._retry(attempt)
+
+    def save(self, url: str, path: Path) -> None:
+        def attempt() -> None:
+            with path.open("wb") as file:
+                self._copy("GET", url, file, MAX_FILE_BYTES)
+
+        self._retry(attempt)
+
+    def _retry(self, attempt: Callable[[], Value]) -> Value:
+        for failures in range(self.attempts - 1):
+            try:
+                return attempt()
+            except DownloadError as error:
+                if not error.may_pass:
+                    raise
+                self._hold_back(max(self.FIRST_PAUSE * 2**failures, error.retry_after))
+        return attempt()
+
+    def _hold_back(self, seconds: float) -> None:
+        """Delay every thread's next request: a server in trouble needs rest from all of them."""
+        with self._turn:
+            self._next_request = max(self._next_request, time.monotonic() + min(seconds, MAX_PAUSE))
+
+    def _wait_for_turn(self) -> None:
+        with self._turn:
+            time.sleep(max(0, self._next_request - time.monotonic()))
+            self._next_request = time.monotonic() + 1 / self.rate
+
+    def _copy(
+        self, method: str, url: str, sink: IO[bytes], limit: int, **options: Any
+    ) -> Mapping[str, str]:
+        self._wait_for_turn()
+        try:
+            with self._session.request(
+                method, url, stream=True, timeout=self.timeout, **options
+            ) as reply:
+                if not reply.ok:
+                    wait = reply.headers.get("Retry-After", "")
+                    raise DownloadError(
+                        f"{url} answered {reply.status_code} {reply.reason}",
+                        reply.status_code,
+                        reply.raw.read(2000, decode_content=True).decode(errors="replace"),
+                        int(wait) if wait.isdecimal() else 0,
+                    )
+                start = time.monotonic()
+                while chunk := reply.raw.read1(1 << 16, decode_content=True):
+                    sink.write(chunk)
+                    if sink.tell() > limit:
+                        raise DownloadError(f"{url} sent over {limit >> 20} MiB", status=413)
+                    if time.monotonic() - start > self.timeout + sink.tell() / SLOWEST:
+                        raise requests.Timeout
+                return reply.headers
+        except (requests.Timeout, urllib3.exceptions.ReadTimeoutError):
+            raise DownloadError(f"{url} timed out") from None
+        except requests.RequestException:
+            raise DownloadError(f"{url} cannot be reached") from None
+        except urllib3.exceptions.HTTPError:
+            raise DownloadError(f"{url} broke off") from None

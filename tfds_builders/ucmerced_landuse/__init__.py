@@ -1,0 +1,1 @@
+"""UC Merced Land Use."""
