@@ -1,0 +1,72 @@
+"""Time contenders fairly: each in a process of its own, taking turns, by the median."""
+
+import multiprocessing
+import os
+import platform
+import resource
+import statistics
+import time
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import NamedTuple
+
+# Does the imports and other set-up, and returns the work to time. It must be picklable.
+Contender = Callable[[], Callable[[], object]]
+
+
+class Timing(NamedTuple):
+    seconds: float
+    first_call_seconds: float
+    peak_megabytes: float
+
+
+def _serve(contender: Contender, pipe: Connection) -> None:
+    work = contender()
+    while calls := pipe.recv():
+        start = time.perf_counter()
+        for _ in range(calls):
+            work()
+        pipe.send((time.perf_counter() - start) / calls)
+    pipe.send(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+
+
+def race(contenders: dict[str, Contender], rounds: int = 7, calls: int = 3) -> dict[str, Timing]:
+    """Seconds a call. The first call, which compiles, is reported apart."""
+    context = multiprocessing.get_context("spawn")
+    pipes: dict[str, Connection] = {}
+
+    def ask(name: str, calls: int) -> float:
+        time.sleep(0.1)  # The last contender's idle threads spin for a moment.
+        pipes[name].send(calls)
+        return pipes[name].recv()
+
+    first = {}
+    for name, contender in contenders.items():
+        pipes[name], theirs = context.Pipe()
+        context.Process(target=_serve, args=(contender, theirs), daemon=True).start()
+        theirs.close()
+        first[name] = ask(name, 1)
+        ask(name, 1)
+    turns = [{name: ask(name, calls) for name in pipes} for _ in range(rounds)]
+    return {
+        name: Timing(statistics.median(turn[name] for turn in turns), first[name], ask(name, 0))
+        for name in pipes
+    }
+
+
+def show(title: str, timings: dict[str, Timing]) -> None:
+    """Print a Markdown table. The first contender is the baseline."""
+    baseline = next(iter(timings.values())).seconds
+    print(f"\n| {title} | ms | speed | first call, s | peak MB |\n|---|--:|--:|--:|--:|")
+    for name, (seconds, first, peak) in timings.items():
+        print(
+            f"| {name} | {seconds * 1e3:.1f} | {baseline / seconds:.1f}× | {first:.1f} | {peak:.0f} |"
+        )
+
+
+def hardware() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
+    return f"{os.cpu_count()} cores of {names[0] if names else platform.processor()}"
