@@ -17,10 +17,48 @@ def _comma_list(text: str) -> tuple[str, ...]:
     return tuple(item.strip() for item in text.split(","))
 
 
+def _pairs(text: str) -> dict[str, str]:
+    pairs = (item.partition("=") for item in _comma_list(text))
+    return {role.strip().lower(): name.strip() for role, _, name in pairs}
+
+
 # One entry for each key of `rgkeras.data.options.DataOptions`.
 DATA_OPTIONS: dict[str, Any] = {
     "classes": Annotated[
         Any, _option(parser=_comma_list, metavar="A,B", help="Keep only these classes.")
+    ],
+    "where": Annotated[
+        str | None, _option(metavar="CONDITION", help="Keep only these rows, as in 'Maj>15'.")
+    ],
+    "image": Annotated[
+        list[Path] | None,
+        _option(metavar="MOSAIC...", help="A catalogue's FITS mosaics, or their folder."),
+    ],
+    "columns": Annotated[
+        Any,
+        _option(
+            parser=_pairs,
+            metavar="ra=A,dec=B",
+            help="A table's unusual names for id, file, label, ra, dec, size, level or group.",
+        ),
+    ],
+    "pixel_scale": Annotated[
+        float | None, _option(help="Arcseconds a pixel, for radio images that do not say.")
+    ],
+    "beam": Annotated[
+        float | None, _option(help="Beam width in arcseconds, for radio images that do not say.")
+    ],
+    "bands": Annotated[
+        Any,
+        _option(parser=_comma_list, metavar="A,B", help="Use these bands: names, or from 1."),
+    ],
+    "band_names": Annotated[
+        Any,
+        _option(parser=_comma_list, metavar="A,B", help="Name all the files' bands, in order."),
+    ],
+    "tile": Annotated[int | None, _option(help="Cut scenes into tiles of this side, in pixels.")],
+    "resolution": Annotated[
+        float | None, _option(help="Average scenes down to this many metres a pixel.")
     ],
     "manual_dir": Annotated[
         Path | None,

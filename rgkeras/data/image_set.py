@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from rgkeras.data.point_sources import is_point_source
 from rgkeras.data.preparation import Preparation
 
 Pixels = NDArray[np.uint8]
@@ -52,6 +53,23 @@ class Prepared(NamedTuple):
         return ~np.isin(self.status, WITHOUT_PIXELS)
 
 
+def with_radio_status(prepared: Prepared, preparation: Preparation) -> Prepared:
+    """Give `blank` and `unresolved` to the images that their reader found `ok`."""
+    status, beam, scale = prepared.status.astype("U16"), preparation.beam, preparation.pixel_scale
+    for at in np.flatnonzero(status == Status.OK):
+        image = prepared.pixels[at, ..., 0]
+        if not image.any():
+            status[at] = Status.BLANK
+        elif (
+            beam
+            and scale
+            and not preparation.knows_point_sources
+            and is_point_source(image, beam / scale)
+        ):
+            status[at] = Status.UNRESOLVED
+    return prepared._replace(status=status)
+
+
 class Reader(Protocol):
     """Where an image set's pixels come from. Readers can be pickled, and open files lazily."""
 
@@ -80,6 +98,7 @@ class ImageSet:
         groups: Images with equal values here must stay on one side of any split.
         notes: What every result must say about this data, such as "simulated".
         licence: The data's terms and credit, where known.
+        table: The catalogue that listed the images, as it was read, with the reader's rows.
     """
 
     name: str
@@ -91,6 +110,7 @@ class ImageSet:
     groups: NDArray[Any] | None = None
     notes: tuple[str, ...] = ()
     licence: str = ""
+    table: Mapping[str, NDArray[Any]] | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -110,6 +130,13 @@ class ImageSet:
         return f"{self.name} ({'; '.join(self.notes)})" if self.notes else self.name
 
     @property
+    def own_columns(self) -> Mapping[str, NDArray[Any]]:
+        """The columns to write beside results: a catalogue's own, unchanged and with no others."""
+        if self.table is None:
+            return self.columns
+        return {name: values[self.rows] for name, values in self.table.items()}
+
+    @property
     def is_labelled(self) -> NDArray[np.bool_]:
         return self.labels != UNLABELLED
 
@@ -121,7 +148,9 @@ class ImageSet:
         return self.reader.preparation(self.rows)
 
     def read(self, preparation: Preparation) -> Prepared:
-        return self.reader.read(self.rows, preparation)
+        """Prepare the images. Empty ones and point sources are told here, for all radio readers."""
+        prepared = self.reader.read(self.rows, preparation)
+        return with_radio_status(prepared, preparation) if preparation.kind == "radio" else prepared
 
     def chunks(self, size: int) -> Iterator[Self]:
         return (self[start : start + size] for start in range(0, len(self), size))

@@ -1,0 +1,129 @@
+"""Label tables: a column of ids and a column of classes, as people save them."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from rgkeras.console import log
+from rgkeras.data import columns
+from rgkeras.data.columns import Table, column_for, find_column, listed
+from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Texts
+from rgkeras.data.tables import read_table
+from rgkeras.errors import InputError
+from rgkeras.files import PathLike
+
+_NO_LABEL = ("nan", "na", "n/a", "#n/a", "null", "-", "--", "?")
+_SUFFIX = re.compile(r"\.(fits?|fts|png|jpe?g|tiff?)?(\.?(gz|fz))?$")
+_NOT_FOUND, _AMBIGUOUS = -1, -2
+
+
+def apply_labels(
+    images: ImageSet, table_path: PathLike, chosen: Mapping[str, str] | None = None
+) -> ImageSet:
+    """The same images with the table's labels, and with none where the table gives none.
+
+    Ids that match no image, ids with conflicting labels (which are left unlabelled) and classes
+    with one example are logged by name. `chosen` is the option `columns`.
+    """
+    table = read_table(table_path, as_text=True)
+    label_name = _label_column(table, chosen, table_path)
+    labels = one_spelling(table[label_name], images.classes)
+    if not (given := labels != UNLABELLED).any():
+        raise InputError(f"{table_path} has no labels: its column {label_name} is blank.")
+    labels = labels[given]
+    candidates = [table[name][given] for name in _id_columns(table, label_name, chosen, table_path)]
+    names, rows = max(
+        ((names, match_ids(names, images.ids)) for names in candidates),
+        key=lambda found: (found[1] >= 0).sum(),
+    )
+    if not (matched := rows >= 0).any():
+        raise InputError(
+            f"No id in {table_path} names one image of {images.name}: it has {listed(names, 2)}, "
+            f"and the images are {listed(images.ids, 2)}."
+        )
+    applied = np.full(len(images), UNLABELLED, labels.dtype)
+    applied[rows[matched]] = labels[matched]
+    conflicts = np.unique(rows[matched][applied[rows[matched]] != labels[matched]])
+    applied[conflicts] = UNLABELLED
+    classes, counts = np.unique(applied[applied != UNLABELLED], return_counts=True)
+    for finding, which in {
+        "ids that match no image": names[rows == _NOT_FOUND],
+        "ids that match several images (give the whole path)": names[rows == _AMBIGUOUS],
+        "ids with conflicting labels, left unlabelled": images.ids[conflicts],
+        "classes with only one example": classes[counts == 1],
+    }.items():
+        if len(which):
+            log.warning("%s has %s: %s.", table_path, finding, listed(which, 20))
+    return replace(images, labels=applied)
+
+
+def _label_column(table: Table, chosen: Mapping[str, str] | None, source: object) -> str:
+    name = column_for("label", table, chosen, source, if_present=True)
+    others = [each for each in table if not find_column([each], columns.KEY_NAMES)]
+    if name is None and len(table) == 2 and len(others) == 1:
+        return others[0]
+    if name is None:
+        raise InputError(
+            f"{source} has no label column among {listed(list(table), 12)}; "
+            "head its columns id and label."
+        )
+    return name
+
+
+def _id_columns(
+    table: Table, label_name: str, chosen: Mapping[str, str] | None, source: object
+) -> list[str]:
+    """The columns that could hold ids. The one that matches most images is used."""
+    others = [name for name in table if name != label_name]
+    usual = [name for name in others if find_column([name], columns.KEY_NAMES)]
+    named = column_for("id", table, chosen, source, if_present=True)
+    if not (names := list(dict.fromkeys(filter(None, [named, *usual]))) or others[:1]):
+        raise InputError(f"{source} has no id column; head its columns id and label.")
+    return names
+
+
+def one_spelling(labels: Texts, known: Iterable[str] = ()) -> Texts:
+    """Merge labels that differ only in case: into a known class, or else the commonest."""
+    distinct, inverse, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    commonest_last = distinct[np.argsort(-counts, kind="stable")[::-1]].tolist()
+    spelling = {label.casefold(): label for label in [*commonest_last, *known]}
+    spelling |= dict.fromkeys(_NO_LABEL, UNLABELLED)
+    return np.array([spelling[label.casefold()] for label in distinct.tolist()], str)[inverse]
+
+
+def match_ids(names: Texts, ids: Texts) -> Rows:
+    """Each name's place among the ids; negative if it matches none, or several.
+
+    Where the exact id is missing, a name may differ in case and slashes, lack the file's suffix or
+    leading zeros, or have more or fewer folders.
+    """
+    rows = np.full(len(names), _NOT_FOUND)
+    spellings: list[Callable[[str], str]] = [str, _tidy, _stem]
+    tails = lambda name: [name.split("/", cut)[-1] for cut in range(name.count("/") + 1)]  # noqa: E731
+    for spell in spellings:
+        if not len(missing := np.flatnonzero(rows == _NOT_FOUND)):
+            break
+        wanted = [spell(name) for name in names[missing].tolist()]
+        keys = {tail for name in wanted for tail in tails(name)}
+        whole: dict[str, int] = {}
+        ending: dict[str, int] = {}
+        for row, name in enumerate(map(spell, map(str, ids))):
+            for depth, tail in enumerate(tails(name)):
+                if tail in keys:
+                    places = ending if depth else whole
+                    places[tail] = _AMBIGUOUS if tail in places else row
+        for at, name in zip(missing, wanted, strict=True):
+            longer = (whole[tail] for tail in tails(name) if tail in whole)
+            rows[at] = whole.get(name, ending.get(name, next(longer, _NOT_FOUND)))
+    return rows
+
+
+def _tidy(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold().replace("\\", "/")
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"(?:^|(?<=/))0+(?=\d+$)", "", _SUFFIX.sub("", _tidy(name)))
