@@ -3,9 +3,11 @@
 import gzip
 import io
 import math
-import mmap
+import os
 import re
+import tempfile
 import warnings
+import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
@@ -16,15 +18,16 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rgkeras.data.radio import Beam, Floats
+from rgkeras.data.radio import Beam, Floats, Plane
 from rgkeras.errors import InputError
+from rgkeras.files import cache_dir
 
 FitsFile = Path | bytes | IO[bytes]
 
 FITS_SUFFIXES = (".fits", ".fit", ".fts", ".fz", ".fits.gz", ".fit.gz", ".fts.gz")
 MAX_SIDE = 200_000
-MAX_GZIP_BYTES = 2**30  # Unlike plain and .fz files, a gzipped one must be unpacked whole.
-_SMALL_FILE = 2**22
+MAX_UNPACKED_BYTES = 2**31
+_STRIP = 2**22  # Bytes of pixels that are held in memory at once.
 _BLOCK, _CARD = 2880, 80
 _MAX_HEADER = 5000 * _BLOCK
 _TYPES = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
@@ -88,7 +91,7 @@ def _headers(stream: IO[bytes]) -> Iterator[tuple[Header, int]]:
             raise ValueError("its header has no end")
         header, start = Header(b"".join(blocks)), stream.tell()
         yield header, start
-        if isinstance(stream, gzip.GzipFile) and start + header.data_bytes > MAX_GZIP_BYTES:
+        if isinstance(stream, gzip.GzipFile) and start + header.data_bytes > MAX_UNPACKED_BYTES:
             return
         stream.seek(start + math.ceil(header.data_bytes / _BLOCK) * _BLOCK)
 
@@ -129,20 +132,20 @@ def holds_only_tables(path: Path) -> bool:
 class FitsImage:
     """The first image in a file, in any extension. Slicing it gives float32, NaN where blank.
 
-    Opening reads the header alone. A large file is then mapped, and its pages are handed back
-    after every window, so memory does not grow with the area visited.
+    Opening reads the header alone. A large file is read a window at a time; if compressed, it is
+    first unpacked into a nameless file in the cache folder.
     """
 
     def __init__(self, file: FitsFile, name: str) -> None:
         self.name, self._file, self._lock = name, file, Lock()
         self._pixels: Any = None
-        self._mapped: mmap.mmap | None = None
         with _opened(file, name) as stream:
             found = (each for each in enumerate(_headers(stream)) if each[1][0].image_axes)
             try:
                 self._extension, (self.header, self._start) = next(found)
             except StopIteration:
                 raise InputError(f"{name} holds no image.") from None
+            self._is_tiled = self.header.text("ZIMAGE") == "T"
             self._check(stream)
         self._axes = [axis + 1 for axis, length in enumerate(self.header.image_axes) if length > 1]
         self.shape = tuple(self.header.image_axes[axis - 1] for axis in reversed(self._axes))
@@ -154,10 +157,11 @@ class FitsImage:
             raise InputError(f"{claim}: a cube, not an image. Save one plane or a moment map.")
         if max(axes) > MAX_SIDE:
             raise InputError(f"{claim}; the limit is {MAX_SIDE:,} a side.")
-        if isinstance(stream, gzip.GzipFile):
-            if self.header.data_bytes > MAX_GZIP_BYTES:
-                raise InputError(f"{claim}, over the 1 GiB that gzip may hold; gunzip it first.")
-        elif stream.seek(0, io.SEEK_END) < self._start + self.header.data_bytes:
+        gzipped = isinstance(stream, gzip.GzipFile)
+        unpacked = 4 * math.prod(axes) if self._is_tiled else self.header.data_bytes * gzipped
+        if unpacked > MAX_UNPACKED_BYTES:
+            raise InputError(f"{claim}, over the 2 GiB allowed when compressed; unpack it first.")
+        if not gzipped and stream.seek(0, io.SEEK_END) < self._start + self.header.data_bytes:
             raise InputError(f"{claim}, but the file ends before they do; fetch it again.")
 
     def __getitem__(self, window: tuple[slice, slice]) -> Floats:
@@ -165,39 +169,46 @@ class FitsImage:
             if self._pixels is None:
                 with _opened(self._file, self.name) as stream:
                     self._pixels = self._load(stream)
-            if not isinstance(self._pixels, np.ndarray):
-                return self._unpack_tiles(window)
         stored = self._pixels[window]
         values = stored.astype(np.float32)
-        scale, zero = self.header.number("BSCALE", 1), self.header.number("BZERO")
-        if (scale, zero) != (1, 0):
-            values = (stored.astype(np.float64) * scale + zero).astype(np.float32)
-        if stored.dtype.kind != "f" and "BLANK" in self.header:
-            values[stored == self.header.number("BLANK")] = np.nan
-        if self._mapped is not None and hasattr(mmap, "MADV_DONTNEED"):
-            self._mapped.madvise(mmap.MADV_DONTNEED)
+        if not self._is_tiled:  # astropy has scaled those.
+            scale, zero = self.header.number("BSCALE", 1), self.header.number("BZERO")
+            if (scale, zero) != (1, 0):
+                values = (stored.astype(np.float64) * scale + zero).astype(np.float32)
+            if stored.dtype.kind != "f" and "BLANK" in self.header:
+                values[stored == self.header.number("BLANK")] = np.nan
         return values
 
-    def _load(self, stream: IO[bytes]) -> Any:
-        if self.header.text("ZIMAGE") == "T":
-            from astropy.io import fits
+    def _load(self, stream: IO[bytes]) -> Plane:
+        dtype = np.dtype("f4" if self._is_tiled else _TYPES[int(self.header.number("BITPIX"))])
+        length = math.prod(self.shape) * dtype.itemsize
+        if self._is_tiled:
+            parts = self._unpacked_tiles(stream)
+        elif length > _STRIP and isinstance(stream, io.BufferedReader):
+            return _OnDisk(stream, self._start, self.shape, dtype, self.name)
+        else:
+            stream.seek(self._start)
+            parts = (stream.read(min(_STRIP, length - at)) for at in range(0, length, _STRIP))
+        if length <= _STRIP:
+            return np.ndarray(self.shape, dtype, b"".join(parts))
+        cache_dir().mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=cache_dir()) as unpacked:
+            unpacked.writelines(parts)
+            unpacked.flush()
+            if unpacked.tell() < length:
+                raise EOFError("it ends before its pixels do")
+            return _OnDisk(unpacked, 0, self.shape, dtype, self.name)
 
-            source = self._file if isinstance(self._file, Path) else io.BytesIO(stream.read())
-            with warnings.catch_warnings(action="ignore"):
-                self._tiles = fits.open(source, memmap=False)
-                return self._tiles[self._extension].section
-        dtype, length = _TYPES[int(self.header.number("BITPIX"))], self.header.data_bytes
-        if isinstance(stream, io.BufferedReader) and length > _SMALL_FILE:
-            self._mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
-            return np.ndarray(self.shape, dtype, self._mapped, self._start)
-        stream.seek(self._start)
-        return np.ndarray(self.shape, dtype, stream.read(length))
+    def _unpacked_tiles(self, stream: IO[bytes]) -> Iterator[bytes]:
+        from astropy.io import fits
 
-    def _unpack_tiles(self, window: tuple[slice, slice]) -> Floats:
-        parts = iter(window)
-        index = tuple(next(parts) if length > 1 else 0 for length in self._pixels.shape)
-        with _opened(self._file, self.name):
-            return np.asarray(self._pixels[index], np.float32)
+        with warnings.catch_warnings(action="ignore"):
+            section = fits.open(stream, memmap=False)[self._extension].section
+        rows = max(_STRIP // (4 * self.shape[1]), int(self.header.number("ZTILE2", 1)))
+        for top in range(0, self.shape[0], rows):
+            window = iter([slice(top, top + rows), slice(None)])
+            index = tuple(next(window) if length > 1 else 0 for length in section.shape)
+            yield np.asarray(section[index], np.float32).tobytes()
 
     @cached_property
     def beam(self) -> Beam | None:
@@ -258,6 +269,27 @@ class FitsImage:
         if offset > 3 or self.header.text(f"CUNIT{axes[0]}")[:3].lower() not in ("", "deg"):
             return self.steps_at(*np.array(middle)[:, None])[0]
         return _steps(3600 * np.array(matrix))
+
+
+class _OnDisk:
+    """An array in a file. A read for each row is faster than a memory map, and keeps no pages."""
+
+    def __init__(
+        self, file: IO[bytes], start: int, shape: tuple[int, ...], dtype: np.dtype, name: str
+    ) -> None:
+        self.start, self.shape, self.dtype, self.name = start, shape, dtype, name
+        self.descriptor = os.dup(file.fileno())
+        weakref.finalize(self, os.close, self.descriptor)
+
+    def __getitem__(self, window: tuple[slice, slice]) -> NDArray[Any]:
+        rows, columns = (range(side)[part] for side, part in zip(self.shape, window, strict=True))
+        size, file = self.dtype.itemsize, self.descriptor
+        first, stride = self.start + columns.start * size, self.shape[1] * size
+        length = len(columns) * size
+        data = b"".join([os.pread(file, length, first + row * stride) for row in rows])
+        if len(data) < len(rows) * length:
+            raise InputError(f"{self.name} was cut short while it was being read.")
+        return np.ndarray((len(rows), len(columns)), self.dtype, data)
 
 
 def _steps(arcseconds: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -26,7 +26,7 @@ from rgkeras.files import PathLike
 if TYPE_CHECKING:
     from rgkeras.data.catalogue import Catalogue
 
-_OPEN_FILES = 128
+_OPEN_FILES = 100
 # With one of these, from worst to best, another mosaic may hold the source better.
 _POOR = (Status.OFF_MAP, Status.UNREADABLE, Status.BLANK, Status.BEAM_MISMATCH, Status.EDGE)
 

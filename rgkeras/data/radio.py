@@ -1,6 +1,7 @@
 """Raw radio pixels to a model's input. Training, prediction and serving all come through here."""
 
 import math
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
@@ -136,20 +137,17 @@ def clipped_deviation(values: NDArray[np.floating]) -> float:
     Clipping about the median only ever trims the ends of the sorted values.
     """
     ordered = np.sort(values, axis=None)
-    finite = np.searchsorted(
-        ordered, np.array([np.finfo(ordered.dtype).min, np.inf], ordered.dtype)
-    )
-    kept = ordered[finite[0] : finite[1]].astype(np.float64)
+    kept = ordered[bisect_left(ordered, True, key=lambda value: value != -math.inf) :]
+    kept = kept[: bisect_left(kept, math.inf)]  # NaN sorts last.
     if not len(kept):
         return 0.0
-    kept -= kept[len(kept) // 2]
     total, squares = _sums(kept)
     for rounds in range(CLIP_ROUNDS + 1):
         count = len(kept)
         deviation = math.sqrt(max(squares / count - (total / count) ** 2, 0))
-        median = (kept[(count - 1) // 2] + kept[count // 2]) / 2
-        first = kept.searchsorted(median - CLIP_SIGMAS * deviation, "left")
-        last = kept.searchsorted(median + CLIP_SIGMAS * deviation, "right")
+        median = (kept.item((count - 1) // 2) + kept.item(count // 2)) / 2
+        first = bisect_left(kept, median - CLIP_SIGMAS * deviation, key=float)
+        last = bisect_right(kept, median + CLIP_SIGMAS * deviation, key=float)
         if rounds == CLIP_ROUNDS or last - first in (0, count):
             break
         lost = _sums(np.concatenate([kept[:first], kept[last:]]))
@@ -160,9 +158,10 @@ def clipped_deviation(values: NDArray[np.floating]) -> float:
     return deviation
 
 
-def _sums(values: NDArray[np.float64]) -> tuple[float, float]:
-    # Unlike a dot product, einsum starts no threads.
-    return float(np.einsum("i->", values)), float(np.einsum("i,i->", values, values))
+def _sums(values: NDArray[np.floating]) -> tuple[float, float]:
+    # Unlike a dot product, einsum starts no threads, and needs no copy in double precision.
+    total = np.einsum("i->", values, dtype=float)
+    return float(total), float(np.einsum("i,i->", values, values, dtype=float))
 
 
 def _window(
