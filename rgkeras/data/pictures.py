@@ -1,14 +1,64 @@
 """Ordinary 8-bit pictures, grey or colour, as a model takes them."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from rgkeras.data.formats import PICTURE_FORMATS, Source
 from rgkeras.data.image_set import Pixels
 from rgkeras.data.preparation import Preparation
 from rgkeras.errors import InputError
+
+MAX_IMAGE_BYTES = 400_000_000
+
+_ENORMOUS = (
+    f"it claims to be an image of over {MAX_IMAGE_BYTES // 10**6} MB; "
+    "a true scene can be saved as a tiled GeoTIFF and cut with --tile"
+)
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # We have a limit.
+
+
+def decode_picture(
+    source: Source, shrunk_to: int | None = None
+) -> tuple[Pixels, NDArray[np.bool_] | None]:
+    """(rows, columns, 1 or 3) pixels, and where they are transparent, if anywhere.
+
+    Args:
+        shrunk_to: The side that it will be resized to. A large JPEG then decodes faster.
+    """
+    try:
+        with Image.open(source, formats=PICTURE_FORMATS) as image:
+            refuse_if_enormous(*image.size, bytes_a_pixel=3)
+            if shrunk_to:
+                image.draft(None, (2 * shrunk_to, 2 * shrunk_to))
+            mode = "L" if _is_grey(image) else "RGB"
+            if not image.has_transparency_data:
+                return np.atleast_3d(image if image.mode == mode else image.convert(mode)), None
+            pixels = np.asarray(image.convert(mode + "A"))
+    except Image.UnidentifiedImageError:
+        raise InputError("it is not an image in a format that rgkeras reads") from None
+    except Image.DecompressionBombError:
+        raise InputError(_ENORMOUS) from None
+    except (OSError, SyntaxError, ValueError) as error:  # Each is Pillow's word for damage.
+        raise InputError(f"it is damaged ({error})") from error
+    colours = pixels[..., :-1]
+    is_clear = np.broadcast_to(pixels[..., -1:] == 0, colours.shape)
+    return colours * ~is_clear, is_clear
+
+
+def refuse_if_enormous(width: float, height: float, bytes_a_pixel: int) -> None:
+    if width * height * bytes_a_pixel > MAX_IMAGE_BYTES:
+        raise InputError(_ENORMOUS)
+
+
+def _is_grey(image: Image.Image) -> bool:
+    if image.mode == "P":
+        return not np.ptp(np.reshape(image.getpalette() or (), (-1, 3)), axis=1).any()
+    return Image.getmodebase(image.mode) == "L"
 
 
 def prepare_picture(picture: Pixels, preparation: Preparation) -> Pixels:

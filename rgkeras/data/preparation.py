@@ -1,7 +1,30 @@
 """What a model needs of its input."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, Self
+
+
+@dataclass(frozen=True)
+class BandStatistics:
+    """What the training rasters' values were like, after scale and offset. One entry a band.
+
+    Attributes:
+        names: The model's bands. Where the files did not name theirs, all of them, in file order.
+        black, white, gamma: A value becomes 255 × ((value − black) / (white − black)) ** gamma.
+        dimmest, brightest: The least and greatest mean absolute value in one image.
+        mean, covariance: Of single pixels, on the scale of `rgkeras.data.band_statistics`.
+        eight_bit: The files held plain 8-bit values.
+    """
+
+    names: tuple[str, ...]
+    black: tuple[float, ...]
+    white: tuple[float, ...]
+    gamma: tuple[float, ...]
+    dimmest: tuple[float, ...]
+    brightest: tuple[float, ...]
+    mean: tuple[float, ...]
+    covariance: tuple[tuple[float, ...], ...]
+    eight_bit: bool
 
 
 @dataclass(frozen=True)
@@ -20,6 +43,10 @@ class Preparation:
         beam: Radio: full width at half maximum, in arcseconds.
         knows_point_sources: Radio: the training labels included point sources, so one gets a label
             in place of the status `unresolved`.
+        resolution: Earth: metres a pixel in the training files, whatever `size` they are given.
+        footprint: Earth: metres along an image's side, if the training images agreed on it.
+        tile: Earth: the side, in the scenes' own pixels, if the training images were tiles.
+        statistics: Earth: how values become 0–255; None for 8-bit pictures, which are used as is.
     """
 
     kind: Literal["radio", "earth"]
@@ -29,21 +56,34 @@ class Preparation:
     pixel_scale: float | None = None
     beam: float | None = None
     knows_point_sources: bool = False
+    resolution: float | None = None
+    footprint: float | None = None
+    tile: int | None = None
+    statistics: BandStatistics | None = None
 
     @property
     def shape(self) -> tuple[int, int, int]:
         return self.size, self.size, len(self.bands)
+
+    def resized(self, size: int) -> Self:
+        """The same ground in `size` pixels. A radio field is physical, and keeps its own size."""
+        return self if self.kind == "radio" else replace(self, size=size)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        fields: dict[str, Any] = {
-            name: tuple(value) if isinstance(value, list) else value
-            for name, value in stored.items()
-        }
+        fields = _with_tuples(stored)
+        if fields.get("statistics"):
+            fields["statistics"] = BandStatistics(**fields["statistics"])
         return cls(**fields)
+
+
+def _with_tuples(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _with_tuples(item) for name, item in value.items()}
+    return tuple(map(_with_tuples, value)) if isinstance(value, list) else value
 
 
 FIRST = Preparation("radio", 150, ("intensity",), pixel_scale=1.8, beam=5.4)

@@ -1,0 +1,85 @@
+"""Images that are already in memory, or mapped from a .npy file."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rgkeras.data.bands import unnamed
+from rgkeras.data.columns import texts
+from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows
+from rgkeras.data.options import DataOptions
+from rgkeras.data.preparation import Preparation
+from rgkeras.data.raster_reader import Loaded, RasterReader
+from rgkeras.data.rasters import MAX_BANDS, choose_bands
+from rgkeras.errors import InputError
+
+
+def open_arrays(
+    images: NDArray[Any], labels: ArrayLike | None, options: DataOptions, name: str = "the array"
+) -> ImageSet:
+    """Ids are row numbers. None, NaN, an empty string and scikit-learn's −1 are no label."""
+    is_stack = images.ndim in (3, 4) and images.size and images.dtype.kind in "uif"
+    # A lone colour image, or a stack with its bands first, has a "side" of a few pixels.
+    if not is_stack or min(images.shape[1:3]) <= 4 or images.shape[3:] > (MAX_BANDS,):
+        raise InputError(
+            f"{name} must hold numbers, as (images, rows, columns) or (images, rows, columns, "
+            f"bands); got {images.dtype} of shape {images.shape}."
+        )
+    rows = np.arange(len(images))
+    names = np.full(len(images), UNLABELLED) if labels is None else _label_texts(labels)
+    if names.shape != rows.shape:
+        raise InputError(f"{len(images)} images need as many labels; got shape {names.shape}.")
+    reader = ArrayReader(name, images if images.ndim == 4 else images[..., None], options)
+    return ImageSet(name, reader, rows, texts(rows), names)
+
+
+def open_npy(path: Path, options: DataOptions) -> ImageSet:
+    try:
+        images = np.lib.format.open_memmap(path, "r")
+    except ValueError as error:
+        raise InputError(f"{path} is not a NumPy array of numbers: {error}") from None
+    return open_arrays(images, None, options, str(path))
+
+
+def _label_texts(labels: ArrayLike) -> NDArray[np.str_]:
+    values = np.asarray(labels)
+    if values.dtype.kind == "O":
+        is_blank = np.equal(values, None) | (values != values)  # type: ignore[call-overload]
+        values = np.where(is_blank, UNLABELLED, values)
+    text = np.strings.strip(texts(values))
+    return text if values.dtype.kind == "U" else np.where(text == "-1", UNLABELLED, text)
+
+
+class ArrayReader(RasterReader):
+    def __init__(self, name: str, images: NDArray[Any], options: DataOptions) -> None:
+        super().__init__(name, len(images), options)
+        self.images = images
+
+    def load(self, rows: Rows, preparation: Preparation | None) -> Iterator[tuple[int, Loaded]]:
+        bands = unnamed(self.images.shape[3], is_picture=True)
+        try:
+            choice = choose_bands(bands, self.options, preparation)
+        except InputError as problem:
+            raise InputError(f"{self.name}: {problem}.") from None
+        for place, row in enumerate(rows):
+            yield place, choice.pick(*_values_and_missing(self.images[row]))
+
+    def describe(self, row: int, problem: InputError) -> str:
+        return f"Image {row} of {self.name}: {problem}."
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(ascii((self.images.shape, sorted(self.options.items()))).encode())
+        for image in self.images:
+            digest.update(image.tobytes())
+        return digest.hexdigest()
+
+
+def _values_and_missing(image: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+    if image.dtype == np.uint8:
+        return image, None
+    missing = ~np.isfinite(image)
+    return np.where(missing, 0, image).astype(np.float32), missing if missing.any() else None

@@ -1,0 +1,118 @@
+"""Image sets of files: from folders, archives, lists, and tables that name them."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rgkeras.data.archives import is_archive, unpack
+from rgkeras.data.catalogue import as_catalogue
+from rgkeras.data.columns import KEY_NAMES, Table, column_for, find_column, listed, texts
+from rgkeras.data.file_reader import FileReader
+from rgkeras.data.folders import Entry, as_id, folder_labels, list_files, single_files, walk
+from rgkeras.data.formats import HDF_ADVICE, HDF_SUFFIXES, IMAGE_SUFFIXES
+from rgkeras.data.image_set import UNLABELLED, ImageSet, Texts
+from rgkeras.data.labels import one_spelling
+from rgkeras.data.options import DataOptions
+from rgkeras.data.preparation import Preparation
+from rgkeras.data.tables import read_table
+from rgkeras.errors import InputError
+
+
+def open_paths(
+    paths: Sequence[Path], preparation: Preparation | None, options: DataOptions
+) -> ImageSet:
+    """One archive, or any files and folders. Ids start at the folder that holds them all."""
+    name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1:,} more"
+    is_packed = len(paths) == 1 and is_archive(paths[0])
+    files, folders = [], set()
+    for path in [unpack(paths[0])] if is_packed else paths:
+        if not path.exists():
+            raise InputError(f"{path} is not a file or a folder.")
+        if is_archive(path):
+            raise InputError(f"{path} is an archive; give it alone, or unpack it.")
+        absolute = os.path.abspath(path)  # noqa: PTH100  (a link keeps its own name)
+        files += walk(absolute) if path.is_dir() else [absolute]
+        folders.add(absolute if path.is_dir() else str(Path(absolute).parent))
+    images = [file for file in dict.fromkeys(files) if file.lower().endswith(IMAGE_SUFFIXES)]
+    if not images and (hdf := [file for file in files if file.lower().endswith(HDF_SUFFIXES)]):
+        raise InputError(f"{Path(hdf[0]).name}: {HDF_ADVICE}.")
+    if not images and not (len(paths) == 1 and paths[0].is_file() and not is_packed):
+        raise InputError(f"{name} holds no FITS, GeoTIFF, PNG or JPEG images.")
+    entries = sorted(list_files(images or files, Path(os.path.commonpath(list(folders)))))
+    labels = np.array(folder_labels([entry.id for entry in entries], is_packed))
+    return _image_set(name, entries, labels, preparation, options)
+
+
+def open_file_table(
+    path: Path, preparation: Preparation | None, options: DataOptions
+) -> ImageSet | None:
+    """The files that a table names, relative to its own folder; None if it names none."""
+    chosen = options.get("columns") or {}
+    table = read_table(path, text_columns=chosen.values())
+    if (file_column := _file_column(table, chosen, path)) is None:
+        return None
+    table = {name: values[texts(table[file_column]) != ""] for name, values in table.items()}
+    written = [name.replace("\\", "/") for name in texts(table[file_column]).tolist()]
+    folder = path.absolute().parent
+    entries = single_files((as_id(name), str(folder / name)) for name in written)
+    labels = np.full(len(entries), UNLABELLED)
+    if label_column := column_for("label", table, chosen, path):
+        labels = one_spelling(texts(table[label_column]))
+    sky, sources, groups = {}, {}, None
+    if column_for("ra", table, chosen, path) and column_for("dec", table, chosen, path):
+        catalogue = as_catalogue(table, path, **options)
+        sky = {"ra": catalogue.ra, "dec": catalogue.dec, "size": catalogue.size}
+        sources, groups = {"size": catalogue.size, "level": catalogue.level}, catalogue.groups
+    elif group_column := column_for("group", table, chosen, path):
+        names = texts(table[group_column])
+        groups = np.where(names == "", [entry.id for entry in entries], names)
+    images = _image_set(str(path), entries, labels, preparation, options, sources)
+    assert isinstance(images.reader, FileReader)
+    entry = images.reader.entry_of_row
+    own = {name: values[entry] for name, values in table.items()}
+    is_on_map = "crs" in images.columns or "x" in images.columns
+    return replace(
+        images,
+        columns={**own, **images.columns, **{name: each[entry] for name, each in sky.items()}},
+        groups=images.groups if groups is None else groups[entry],
+        table=None if is_on_map else own,
+    )
+
+
+def _file_column(table: Table, chosen: Mapping[str, str], source: Path) -> str | None:
+    if "file" in chosen:
+        return column_for("file", table, chosen, source)
+    for name in filter(None, (find_column(table, [each]) for each in reversed(KEY_NAMES))):
+        if any(cell.lower().endswith(IMAGE_SUFFIXES) for cell in texts(table[name][:100])):
+            return name
+    return None
+
+
+def _image_set(
+    name: str,
+    entries: Sequence[Entry],
+    labels: Texts,
+    preparation: Preparation | None,
+    options: DataOptions,
+    sources: Mapping[str, NDArray[Any]] | None = None,
+) -> ImageSet:
+    if not entries:
+        raise InputError(f"{name} names no images.")
+    if repeats := [each for each, count in Counter(e.id for e in entries).items() if count > 1]:
+        raise InputError(f"{name} has {listed(repeats)} more than once; keep one of each.")
+    could_be_cut = options.get("tile") or (preparation and preparation.tile)
+    if not (could_be_cut or any(entry.may_be_mapped for entry in entries)):
+        reader = FileReader(name, entries, options, sources=sources)
+        ids = np.array([entry.id for entry in entries])
+        return ImageSet(name, reader, np.arange(len(entries)), ids, labels)
+    from rgkeras.data.tiles import cut
+
+    entry, tiles, ids, columns, groups = cut(entries, options, preparation)
+    reader = FileReader(name, entries, options, entry, tiles, sources)
+    return ImageSet(name, reader, np.arange(len(ids)), ids, labels[entry], columns, groups)

@@ -1,0 +1,183 @@
+"""Finding the images in a folder or a list of files, with their ids and their folders' classes."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from rgkeras.data.formats import RASTER_SUFFIXES, vrt_sources
+from rgkeras.data.image_set import UNLABELLED
+from rgkeras.errors import InputError
+
+_HIDDEN_FOLDERS = {"__MACOSX", "@eaDir", "QI_DATA"}
+_POOL_FOLDERS = {"unlabelled", "unlabeled"}
+_NOT_CLASSES = {
+    *("train", "training", "val", "valid", "validation", "test", "testing", "labelled", "labeled"),
+    *("images", "cutouts", "tiles", "scenes", "data", "fits"),
+}
+_WORLD_FILES = (".wld", ".jgw", ".jpgw", ".jpegw", ".pgw", ".pngw")
+_BAND_FILE = re.compile(
+    r"(?:(?P<scene>.*?)[-_.])??(?:s[rt]_)?(?P<band>b\d\d?|b8a|red|green|blue|nir)"
+    r"(?:_(?P<metres>\d+)m)?\.(?:tiff?|jp2)",
+    re.IGNORECASE,
+)
+_SENTINEL_FOLDERS = re.compile(r"(^|/)R[126]0m$")
+_SENTINEL_INSIDES = re.compile(r"(^|/)GRANULE/[^/]+/IMG_DATA$")
+
+
+class Entry(NamedTuple):
+    """One image: a file, or a file a band.
+
+    Attributes:
+        files: Absolute paths, or one file's content.
+        may_be_mapped: Its format, or a world file beside it, could place it on the Earth.
+    """
+
+    id: str
+    files: tuple[str | bytes, ...]
+    may_be_mapped: bool
+
+
+class BandFile(NamedTuple):
+    scene: str
+    band: str
+    metres: int
+
+
+def band_file(name: str) -> BandFile | None:
+    """The parts of a name such as T33UUP_20240601_B04_10m.jp2 or LC08_…_SR_B4.TIF."""
+    found = _BAND_FILE.fullmatch(name)
+    if not found:
+        return None
+    return BandFile(found["scene"] or "", found["band"].upper(), int(found["metres"] or 0))
+
+
+def walk(folder: str) -> Iterator[str]:
+    """Every visible file. Links are followed, but not in circles."""
+
+    def inside(path: str, parents: tuple[os.stat_result, ...]) -> Iterator[str]:
+        here = Path(path).stat()
+        if any(os.path.samestat(here, parent) for parent in parents):
+            return
+        for item in list(os.scandir(path)):
+            if not item.name.startswith(".") and item.name not in _HIDDEN_FOLDERS:
+                yield from inside(item.path, (*parents, here)) if item.is_dir() else [item.path]
+
+    return inside(folder, ())
+
+
+def list_files(paths: Sequence[str], folder: Path) -> list[Entry]:
+    """The images that these absolute paths make up, with ids relative to `folder`."""
+    start = len(os.path.join(folder, ""))  # noqa: PTH118
+    drawn_on = _vrt_parts(paths)
+    names = {
+        path: as_id(path[start:])
+        for path in paths
+        if not drawn_on or Path(path).resolve() not in drawn_on
+    }
+    scenes, rest = _join_bands(names, folder.name)
+    return scenes + single_files({names[path]: path for path in rest}.items())
+
+
+def single_files(ids_and_paths: Iterable[tuple[str, str]]) -> list[Entry]:
+    @cache
+    def neighbours(folder: str) -> set[str]:
+        return (
+            {item.name.lower() for item in os.scandir(folder)} if Path(folder).is_dir() else set()
+        )
+
+    def may_be_mapped(path: str) -> bool:
+        folder, name = os.path.split(path)
+        name, stem = name.lower(), name.lower().rpartition(".")[0]
+        sidecars = [f"{name}.aux.xml", *(stem + suffix for suffix in _WORLD_FILES)]
+        return name.endswith(RASTER_SUFFIXES) or not neighbours(folder).isdisjoint(sidecars)
+
+    return [Entry(name, (path,), may_be_mapped(path)) for name, path in ids_and_paths]
+
+
+def as_id(path: str) -> str:
+    """The same text on every system: macOS spells accents another way, and Windows slashes."""
+    return unicodedata.normalize(
+        "NFC", os.fsencode(path).decode(errors="backslashreplace").replace(os.sep, "/")
+    )
+
+
+def folder_labels(ids: Sequence[str], is_archive: bool = False) -> list[str]:
+    """Each image's class: its first folder, past any that only wrap or split the data set."""
+    folders = [tuple(name.split("/")[:-1]) for name in ids]
+    distinct = set(folders)
+    levels = zip(*filter(None, distinct), strict=False)
+    wrappers = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    if len(distinct - {()}) == 1 and not (is_archive and wrappers == 1):
+        wrappers -= 1  # A lone folder of images is a class, unless it is what was zipped.
+
+    def label(folder: tuple[str, ...]) -> str:
+        if _POOL_FOLDERS & {name.lower() for name in folder}:
+            return UNLABELLED
+        names = (name for name in folder[wrappers:] if name.lower() not in _NOT_CLASSES)
+        return next(names, UNLABELLED)
+
+    labels = {folder: label(folder) for folder in distinct}
+    return [labels[folder] for folder in folders]
+
+
+def _vrt_parts(paths: Iterable[str]) -> set[Path]:
+    parts: set[Path] = set()
+    for path in paths:
+        if path.lower().endswith(".vrt"):
+            with suppress(InputError):  # It will be reported when it is read.
+                parts.update(source.resolve() for source in vrt_sources(Path(path)))
+    return parts
+
+
+def _join_bands(names: Mapping[str, str], folder_name: str) -> tuple[list[Entry], list[str]]:
+    """Scenes of one file a band, and the files that belong to none."""
+
+    def folder_of(path: str) -> str:
+        return _SENTINEL_FOLDERS.sub("", names[path].rpartition("/")[0])
+
+    rasters = [path for path in names if path.lower().endswith(RASTER_SUFFIXES)]
+    found = {path: parts for path in rasters if (parts := band_file(Path(path).name))}
+    groups: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for path in sorted(found, key=lambda path: (found[path].band, found[path].metres)):
+        groups[folder_of(path), found[path].scene].setdefault(found[path].band, path)
+    scenes = {key: tuple(bands.values()) for key, bands in groups.items() if _are_bands(bands)}
+    prefixes: dict[str, tuple[str, ...]] = defaultdict(tuple)
+    for folder, scene in scenes:
+        prefixes[folder] += (scene and f"{scene}_",)
+
+    def is_in_scene(path: str) -> bool:
+        """Also true of a scene's masks, previews and coarser copies of bands."""
+        if path in found:
+            return (folder_of(path), found[path].scene) in scenes
+        return Path(path).name.startswith(prefixes.get(folder_of(path), ()))
+
+    def scene_id(folder: str, scene: str) -> str:
+        if _SENTINEL_INSIDES.search(folder):
+            return _SENTINEL_INSIDES.sub("", folder) or scene
+        is_own_folder = len(prefixes[folder]) == 1 and folder.rpartition("/")[2] == scene
+        parts = [folder] if is_own_folder else [folder, as_id(scene)]
+        return "/".join(filter(None, parts)) or as_id(folder_name)
+
+    taken = set(filter(is_in_scene, rasters)) if scenes else set()
+    entries = [Entry(scene_id(*key), paths, True) for key, paths in scenes.items()]
+    return entries, [path for path in names if path not in taken]
+
+
+def _are_bands(files: Mapping[str, str]) -> bool:
+    """Names alone could mislead: plot_B1.tif and plot_B2.tif may be two plots."""
+    if len(files) < 2:
+        return False
+    from rgkeras.data.scenes import open_scene
+
+    try:
+        with open_scene([Path(path) for path in files.values()]) as scene:
+            return scene.crs is not None and len(scene.bands.names) == len(files)
+    except InputError as error:
+        return "damaged" in str(error)

@@ -1,0 +1,122 @@
+"""DATA, whatever it is, as an image set; and labels, whatever they are, on one."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rgkeras.data import where
+from rgkeras.data.arrays import open_arrays, open_npy
+from rgkeras.data.catalogue import open_catalogue
+from rgkeras.data.columns import listed
+from rgkeras.data.file_sets import open_file_table, open_paths
+from rgkeras.data.image_set import ImageSet
+from rgkeras.data.labels import apply_labels
+from rgkeras.data.options import DataOptions
+from rgkeras.data.preparation import Preparation
+from rgkeras.data.tables import is_table
+from rgkeras.data.tfds import is_tfds_name, open_tfds
+from rgkeras.errors import InputError
+from rgkeras.files import PathLike
+
+Data = ImageSet | PathLike | Sequence[PathLike] | NDArray[Any] | tuple[NDArray[Any], ArrayLike]
+
+MIN_TILE, MAX_TILE = 8, 1024
+
+
+def open_data(
+    data: Data, preparation: Preparation | None = None, **options: Unpack[DataOptions]
+) -> ImageSet:
+    """Open DATA. No pixels are read yet. An `ImageSet` is returned as it is.
+
+    Args:
+        data: A file, folder, archive or table; several files or folders; a TFDS name, unless a
+            path of that name exists; an array of images; or such an array and its labels.
+        preparation: Of the model that will read the images, if there is one already. Scenes are
+            then cut into tiles that cover the same ground as its training images.
+    """
+    if isinstance(data, ImageSet):
+        return data
+    _check(options)
+    images = _open(data, preparation, options)
+    if condition := options.get("where"):
+        images = where.select(images, condition)
+    return keep_classes(images, options.get("classes"))
+
+
+def read_labels(images: ImageSet, path: PathLike, **options: Unpack[DataOptions]) -> ImageSet:
+    """The images with the labels of a table of ids, a table of points, or a GeoJSON file.
+
+    Images that the file does not label have none. Of the options, `columns` and `classes` apply.
+    """
+    path, chosen = Path(path), options.get("columns")
+    is_geojson = path.suffix.lower() in (".geojson", ".json")
+    labelled = None
+    if is_geojson or "crs" in images.columns:
+        from rgkeras.data import map_labels
+
+        label = map_labels.label_by_geojson if is_geojson else map_labels.label_by_points
+        labelled = label(images, path, chosen)
+    if labelled is None:
+        labelled = apply_labels(images, path, chosen)
+    return keep_classes(labelled, options.get("classes"))
+
+
+def keep_classes(images: ImageSet, classes: Sequence[str] | None) -> ImageSet:
+    """Drop the images of other classes. Unlabelled ones stay, since they could be of any."""
+    if not classes or not (present := images.classes):
+        return images
+    wanted = {str(name).casefold() for name in classes}
+    if unknown := wanted - {name.casefold() for name in present}:
+        given = [name for name in classes if str(name).casefold() in unknown]
+        raise InputError(
+            f"{images.name} has no class {listed(given)}; it has {listed(present, 50)}."
+        )
+    kept = [name for name in present if name.casefold() in wanted]
+    return images[np.isin(images.labels, kept) | ~images.is_labelled]
+
+
+def _check(options: DataOptions) -> None:
+    if unknown := options.keys() - DataOptions.__annotations__.keys():
+        raise InputError(f"There is no option {listed(sorted(unknown))}.")
+    tile, resolution = options.get("tile"), options.get("resolution")
+    if tile is not None and not MIN_TILE <= tile <= MAX_TILE:
+        raise InputError(f"--tile must lie from {MIN_TILE} to {MAX_TILE} pixels; got {tile}.")
+    if resolution is not None and not 0 < resolution < np.inf:
+        raise InputError(f"--resolution must be a positive number of metres; got {resolution}.")
+
+
+def _open(data: Any, preparation: Preparation | None, options: DataOptions) -> ImageSet:
+    match data:
+        case np.ndarray():
+            return open_arrays(data, None, options)
+        case (np.ndarray() as images, labels) if images.ndim > 2 and np.ndim(labels) < 3:
+            return open_arrays(images, labels, options)
+        case str() | os.PathLike():
+            return _open_path(os.fspath(data), preparation, options)
+        case [str() | os.PathLike() as only]:
+            return _open_path(os.fspath(only), preparation, options)
+        case [_, *_] if all(isinstance(each, str | os.PathLike) for each in data):
+            return open_paths([Path(each) for each in data], preparation, options)
+    raise InputError(
+        "DATA must be a path, a list of paths, a data set's name, an array of images, or "
+        f"(images, labels); got {data!r:.60}."
+    )
+
+
+def _open_path(text: str, preparation: Preparation | None, options: DataOptions) -> ImageSet:
+    path = Path(text)
+    if not text or not path.exists():
+        if is_tfds_name(text):
+            return open_tfds(text, options.get("manual_dir"))
+        raise InputError(f"{text!r} is not a file, a folder or the name of a data set.")
+    if path.is_file() and path.suffix.lower() == ".npy":
+        return open_npy(path, options)
+    if path.is_file() and is_table(path):
+        if options.get("image"):
+            return open_catalogue(path, **options)
+        return open_file_table(path, preparation, options) or open_catalogue(path, **options)
+    return open_paths([path], preparation, options)
