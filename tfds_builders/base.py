@@ -1,9 +1,10 @@
 """What all the builders share: finding and checking the source, and noticing when it changes."""
 
 import abc
-import dataclasses
 import io
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -79,11 +80,11 @@ class BaseBuilder(tfds.core.GeneratorBasedBuilder):
         self._downloads = Path(options.get("download_dir") or self.data_dir_root / "downloads")
         self._manual_dir = Path(config.manual_dir or self._downloads / "manual").resolve()
         self._built = Provenance.load(Path(self.data_dir))
-        if self._built and self._built.is_stale(self.data_set, self._manual_dir):
-            mode = tfds.download.GenerateMode.REUSE_CACHE_IF_EXISTS
-            config = dataclasses.replace(config, download_mode=mode)
-            self.info.set_splits(tfds.core.SplitDict([]))
-        super().download_and_prepare(download_config=config, **options)
+        with ExitStack() as stack:
+            if self._built and self._built.is_stale(self.data_set, self._manual_dir):
+                stack.enter_context(_set_aside(Path(self.data_dir)))
+                self.info.set_splits(tfds.core.SplitDict([]))
+            super().download_and_prepare(download_config=config, **options)
 
     def _info(self) -> tfds.core.DatasetInfo:
         features = {"id": tfds.features.Text(), **self.features()}
@@ -134,3 +135,15 @@ class BaseBuilder(tfds.core.GeneratorBasedBuilder):
                 f"{' or the folder '.join(self.data_set.source_names)} there, or name the folder "
                 "that holds it with --manual-dir."
             ) from None
+
+
+@contextmanager
+def _set_aside(built: Path) -> Iterator[None]:
+    """Move a build out of the way, and put it back unless the block makes a new one."""
+    with tempfile.TemporaryDirectory(prefix=".", dir=built.parent) as folder:
+        old = built.rename(Path(folder) / built.name)
+        try:
+            yield
+        finally:
+            if not built.exists():
+                old.rename(built)

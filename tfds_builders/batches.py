@@ -48,6 +48,7 @@ def read_batches(archive: Path, keys: Sequence[str]) -> Iterator[tuple[str, tupl
                 columns = (np.ravel(batch[key]).tolist() for key in keys)
                 for row in zip(images, *columns, strict=True):
                     yield "test" if name == "test_batch" else "train", row
+            tar.fileobj.read(1 << 20)  # Past the padding: gzip checks its sum only at the end.
     except (
         *(tarfile.TarError, zlib.error, EOFError, OSError),
         *(pickle.UnpicklingError, KeyError, TypeError, ValueError),

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from rgkeras.data.folders import walk
+
 
 @dataclass(frozen=True)
 class Download:
@@ -59,17 +61,10 @@ class DataSet:
         if source is None:
             return None
         lists = (manual_dir / each.name for each in self.split_lists)
-        paths = [*files_under(source), *(str(path) for path in lists if path.exists())]
+        paths = sorted(walk(source)) if source.is_dir() else [str(source)]
+        paths += [str(path) for path in lists if path.exists()]
         states = [(path, (stat := os.stat(path)).st_size, stat.st_mtime_ns) for path in paths]  # noqa: PTH116
         return hashlib.sha256(repr(states).encode()).hexdigest()
-
-
-def files_under(source: Path) -> list[str]:
-    """Every file of a folder, or the file itself. Plain strings: a tree has tens of thousands."""
-    if source.is_file():
-        return [str(source)]
-    walk = os.walk(source, followlinks=True)
-    return sorted(f"{folder}{os.sep}{name}" for folder, _, names in walk for name in names)
 
 
 def _split_lists(prefix: str, *md5s: str) -> tuple[Download, ...]:

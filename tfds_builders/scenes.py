@@ -13,9 +13,9 @@ import numpy as np
 import tensorflow_datasets as tfds
 from PIL import Image
 
+from rgkeras.data.folders import walk
 from rgkeras.errors import InputError
 from tfds_builders.base import BaseBuilder, Example, Splits, png
-from tfds_builders.registry import files_under
 
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
 
@@ -56,7 +56,7 @@ class SceneBuilder(BaseBuilder):
     def _find_images(self, source: Path) -> dict[str, File]:
         paths: list[File]
         if source.is_dir():
-            paths = [Path(path) for path in files_under(source)]
+            paths = [Path(path) for path in sorted(walk(source))]
         else:
             root = zipfile.Path(source)
             paths = [root / name for name in root.root.namelist()]
@@ -64,7 +64,7 @@ class SceneBuilder(BaseBuilder):
         stems: dict[str, File] = {}
         for path in paths:
             label = path.parent.name
-            if path.suffix.lower() not in _SUFFIXES or "." in (label[:1], path.name[:1]):
+            if path.suffix.lower() not in _SUFFIXES:
                 continue
             if label.lower() not in self.CLASSES:
                 raise InputError(f"{path} is not in a class folder of {self.name}; move it away.")

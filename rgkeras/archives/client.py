@@ -11,6 +11,7 @@ import requests
 import urllib3
 
 from rgkeras import __version__
+from rgkeras.errors import InputError
 
 MAX_REPLY_BYTES = 256 << 20
 MAX_FILE_BYTES = 4 << 30
@@ -40,6 +41,7 @@ class DownloadError(Exception):
 
 
 class Reply(NamedTuple):
+    url: str
     content: bytes
     headers: Mapping[str, str]
 
@@ -56,6 +58,13 @@ class Client:
     FIRST_PAUSE = 1.0  # Seconds before the second try. It doubles for each later one.
 
     def __init__(self, rate: float = 4, attempts: int = 4, timeout: float = 30) -> None:
+        for option, value, most in (
+            ("rate", rate, 100),
+            ("attempts", attempts, 10),
+            ("timeout", timeout, 3600),
+        ):
+            if not 0 < value <= most:
+                raise InputError(f"--{option} must be above 0 and at most {most}; got {value}.")
         self.rate, self.attempts, self.timeout = rate, attempts, timeout
         self._session = requests.Session()
         self._session.headers["User-Agent"] = f"rgkeras/{__version__}"
@@ -69,8 +78,8 @@ class Client:
 
         def attempt() -> Value:
             body = io.BytesIO()
-            headers = self._copy(method, url, body, MAX_REPLY_BYTES, **options)
-            return parse(Reply(body.getvalue(), headers))
+            reply = self._copy(method, url, body, MAX_REPLY_BYTES, **options)
+            return parse(Reply(reply.url, body.getvalue(), reply.headers))
 
         return self._retry(attempt)
 
@@ -103,7 +112,7 @@ class Client:
 
     def _copy(
         self, method: str, url: str, sink: IO[bytes], limit: int, **options: Any
-    ) -> Mapping[str, str]:
+    ) -> requests.Response:
         self._wait_for_turn()
         try:
             with self._session.request(
@@ -124,7 +133,7 @@ class Client:
                         raise DownloadError(f"{url} sent over {limit >> 20} MiB", status=413)
                     if time.monotonic() - start > self.timeout + sink.tell() / SLOWEST:
                         raise requests.Timeout
-                return reply.headers
+                return reply
         except (requests.Timeout, urllib3.exceptions.ReadTimeoutError):
             raise DownloadError(f"{url} timed out") from None
         except requests.RequestException:

@@ -65,7 +65,7 @@ def open_tfds(spec: str, manual_dir: PathLike | None = None) -> ImageSet:
         rows=rows,
         ids=ids[rows],
         labels=labels[rows],
-        columns={column: values[rows] for column, values in table.items()},
+        columns={key: values[rows] for key, values in table.items() if not np.isnan(values).all()},
         notes=tuple(provenance.notes),
         licence=DATA_SETS[name].licence,
     )

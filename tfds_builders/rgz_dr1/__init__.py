@@ -1,0 +1,1 @@
+"""Radio Galaxy Zoo, first data release."""
