@@ -10,10 +10,16 @@ from collections.abc import Sequence
 
 import typer
 
+from rgkeras.cli.data_options import spread_images
 from rgkeras.console import console, log
 from rgkeras.errors import InputError
 
-COMMANDS: tuple[str, ...] = ()
+COMMANDS = (
+    "train",
+    "pretrain",
+    "predict",
+    "evaluate",
+)
 
 
 class _ConsoleHandler(logging.Handler):
@@ -44,7 +50,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log.setLevel(logging.INFO)
     log.propagate = False
     try:
-        build_app()(arguments, prog_name="rgkeras")
+        build_app()(
+            spread_images(sys.argv[1:] if arguments is None else arguments), prog_name="rgkeras"
+        )
     except (InputError, OSError) as error:
         console.print("error: " + " ".join(str(error).split()))
         sys.exit(1)

@@ -1,6 +1,7 @@
 """Finding images that duplicate a test image, so that training never sees them."""
 
 import hashlib
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ SAME_POSITION = 5.0  # Arcseconds: about a beam. The least radius, and the one w
 
 
 def duplicates_of(
-    test: ImageSet, test_pixels: Pixels, images: ImageSet, pixels: Pixels
+    test: ImageSet, test_pixels: Iterable[Pixels], images: ImageSet, pixels: Iterable[Pixels]
 ) -> NDArray[np.bool_]:
     """Which of `images` show a test image, by content or by sky position.
 

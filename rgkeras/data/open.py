@@ -47,6 +47,16 @@ def open_data(
     return keep_classes(images, options.get("classes"))
 
 
+def open_labelled(
+    data: Data, table: PathLike | None, preparation: Preparation | None, options: DataOptions
+) -> ImageSet:
+    """DATA, with a table's labels in place of its own if there is one."""
+    if table is None:
+        return open_data(data, preparation, **options)
+    every_class: DataOptions = {**options, "classes": None}
+    return read_labels(open_data(data, preparation, **every_class), table, **options)
+
+
 def read_labels(images: ImageSet, path: PathLike, **options: Unpack[DataOptions]) -> ImageSet:
     """The images with the labels of a table of ids, a table of points, or a GeoJSON file.
 

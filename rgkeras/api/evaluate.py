@@ -1,0 +1,95 @@
+"""Score a model on labelled images."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from rgkeras.console import log
+from rgkeras.data.labels import one_spelling
+from rgkeras.data.open import Data, open_labelled
+from rgkeras.data.options import DataOptions
+from rgkeras.data.tfds import test_split
+from rgkeras.diagnostics.metrics import score
+from rgkeras.diagnostics.neighbours import neighbour_accuracy
+from rgkeras.errors import InputError
+from rgkeras.files import PathLike, refuse_to_overwrite
+from rgkeras.inference.model import Model, load_model
+from rgkeras.inference.scan import scan_all
+
+MOST_NEIGHBOURS = 20_000
+
+
+def evaluate(
+    model: Model | PathLike,
+    data: Data,
+    *,
+    labels: PathLike | None = None,
+    report: PathLike | None = None,
+    overwrite: bool = False,
+    **options: Unpack[DataOptions],
+) -> dict[str, Any]:
+    """Accuracy, per-class scores, calibration, and the accuracy of the k-th nearest neighbour.
+
+    A data set's name means its test split. Every image that has pixels is scored by its most
+    probable class, flagged or not. A featuriser gets the neighbour accuracy alone.
+
+    Args:
+        labels: A table of `id,label`, in place of DATA's own labels.
+        report: Where to write an HTML page with the plots and the worst mistakes.
+    """
+    model = load_model(model)
+    if report is not None:
+        model.require_classifier()
+        refuse_to_overwrite(Path(report), overwrite)
+    if isinstance(data, str) and not Path(data).exists():
+        data = test_split(data) or data
+    images = open_labelled(data, labels, model.preparation, options)
+    images = images[images.is_labelled]
+    if not len(images):
+        raise InputError(f"{images.name} has no labels; give --labels TABLE or class folders.")
+    truth = one_spelling(images.labels, model.classes)
+    if model.classes and (unknown := sorted(set(truth.tolist()) - set(model.classes))):
+        raise InputError(
+            f"{images.name} has classes that the model lacks ({', '.join(unknown[:5])}); "
+            f"keep the model's with --classes {','.join(model.classes)}."
+        )
+
+    scanned = scan_all(model, images)
+    seen = scanned.has_pixels
+    if not seen.any():
+        raise InputError(f"No labelled image of {images.name} has any pixels to score.")
+    images, truth, embedding = images[seen], truth[seen], scanned.embedding[seen]
+    result: dict[str, Any] = {"data": images.title, "images": len(images)}
+    result["statuses"] = dict(Counter(scanned.status.tolist()))
+    if len(images) > 1:
+        some = np.random.default_rng(0).permutation(len(images))[:MOST_NEIGHBOURS]
+        result["neighbour_accuracy"] = neighbour_accuracy(embedding[some], truth[some])
+    if not model.classes:
+        return result
+
+    result["trained_on"] = trained = int(model.reference.was_labelled(embedding).sum())
+    if trained:
+        log.warning(
+            f"The model was trained on {trained:,} of these labels, so the scores flatter it."
+        )
+    probabilities = scanned.probabilities[seen]
+    result |= score(probabilities, truth, model.classes)
+    if report is not None:
+        from rgkeras.report.run_report import mistake_cards, write_report
+
+        def pixels(rows: Any) -> Any:
+            return images[rows].read(model.preparation).pixels
+
+        cards = mistake_cards(
+            probabilities, model.classes, images.ids, truth, pixels, model.preparation
+        )
+        facts = {
+            key.replace("_", " "): model.metadata[key]
+            for key in ("recipe", "trained_on", "labels_used")
+        }
+        write_report(
+            Path(report), f"{model.folder.name} on {images.title}", facts, result, cards, {}
+        )
+    return result

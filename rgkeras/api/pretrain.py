@@ -1,0 +1,61 @@
+"""Make a featuriser without labels."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Unpack, cast
+
+from rgkeras.console import log
+from rgkeras.data.open import Data, open_data
+from rgkeras.data.options import DataOptions
+from rgkeras.errors import InputError
+from rgkeras.files import PathLike
+from rgkeras.inference.run_folder import RunFolder
+from rgkeras.training.lesson import Lesson
+from rgkeras.training.material import fit_for_pool, gather
+from rgkeras.training.plan import make_plan
+from rgkeras.training.trainer import Pretrainer
+from rgkeras.training.trainers import trainer_for
+
+
+def pretrain(
+    data: Data,
+    out: PathLike,
+    *,
+    recipe: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    **options: Unpack[DataOptions],
+) -> dict[str, Any]:
+    """Make a featuriser in the run folder `out`, for `train --from`, `suggest` and search.
+
+    Any labels in DATA only draw the nearest-neighbour curve; no weight or choice depends on them.
+    """
+    from rgkeras.training.results import finish_run
+
+    started, run = time.monotonic(), RunFolder(Path(out))
+    run.refuse_if_foreign()
+    images = open_data(data, **options)
+    plan = make_plan(images, recipe, settings, seed)
+    plan.require_pretraining("`pretrain`")
+    material = gather(images, (), None, plan.preparation)
+    pool = fit_for_pool(material.data, plan.preparation)
+    left_out = Counter(material.left_out) + Counter(material.data.without(pool).status.tolist())
+    if len(pool) < 2:
+        reasons = "".join(f", {count:,} {reason}" for reason, count in left_out.items())
+        raise InputError(f"{images.name} has {len(pool)} usable images{reasons}; give more.")
+    record = plan.record(images, (), **{"images or labels": material.digest})
+
+    with run.claim(record):
+        if run.is_finished:
+            log.info(f"{run.path} is finished already.")
+            return run.metrics()
+        log.info(f"{images.title}: pretraining on {len(pool):,} of {len(images):,} images.")
+        trainer = cast(Pretrainer, trainer_for(plan.recipe, plan.preparation, run, seed))
+        trainer.pretrain(pool, probe=material.data.labelled())
+        nothing = pool.subset(slice(0))
+        record["labels_picked"] = "none"
+        return finish_run(
+            trainer, Lesson(nothing, nothing, pool), {}, record, dict(left_out), started
+        )

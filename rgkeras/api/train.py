@@ -1,0 +1,165 @@
+"""Train a classifier."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Unpack, cast
+
+from rgkeras.console import log
+from rgkeras.data.image_set import ImageSet
+from rgkeras.data.open import Data, open_data, open_labelled
+from rgkeras.data.options import DataOptions
+from rgkeras.data.stored import StoredImages
+from rgkeras.data.tfds import test_split
+from rgkeras.errors import InputError
+from rgkeras.files import PathLike
+from rgkeras.inference.model import load_model
+from rgkeras.inference.run_folder import RunFolder
+from rgkeras.training.label_picking import check_labels, drawn, with_validation
+from rgkeras.training.lesson import Lesson
+from rgkeras.training.material import Material, fit_for_pool, gather, knowing_point_sources
+from rgkeras.training.plan import Plan, make_plan
+from rgkeras.training.trainer import Pretrainer, Trainer
+from rgkeras.training.trainers import trainer_for
+
+
+def train(
+    data: Data,
+    out: PathLike,
+    *,
+    labels: int | PathLike | None = None,
+    choose: bool = False,
+    pool: Sequence[Data] | Data = (),
+    no_pool: bool = False,
+    test: Data | None = None,
+    start_from: PathLike | None = None,
+    recipe: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    **options: Unpack[DataOptions],
+) -> dict[str, Any]:
+    """Train a classifier into the run folder `out`, and return its metrics.
+
+    The same call resumes an unfinished run, and returns at once from a finished one.
+
+    Args:
+        labels: A table of `id,label`; or how many of DATA's labels to keep, hiding the rest.
+        choose: Keep the labels of the images that `suggest` would pick, not of random ones.
+        pool: Unlabelled images, in place of DATA's own; a list for several sets.
+        no_pool: Use the labelled images alone.
+        test: By default, the data set's test split, if it has one.
+        start_from: The output of `pretrain`.
+        settings: Recipe fields to change.
+    """
+    from rgkeras.training.results import finish_run
+
+    started, run = time.monotonic(), RunFolder(Path(out))
+    count = int(labels) if isinstance(labels, Integral) else None
+    named = pool if isinstance(pool, list) or (isinstance(pool, tuple) and not pool) else [pool]
+    _check_flags(count, choose, bool(named), no_pool, start_from is not None)
+    run.refuse_if_foreign()
+
+    pretrained = None if start_from is None else load_model(start_from)
+    settled = pretrained.preparation if pretrained else None
+    table = cast(PathLike | None, labels if count is None else None)
+    images = open_labelled(data, table, settled, options)
+    plan = make_plan(images, recipe, settings, seed, pretrained)
+    if choose:
+        plan.require_pretraining("--choose")
+    pools = [open_data(each, plan.preparation, **_for_pool(options)) for each in named]
+    if test is None and isinstance(data, str) and not Path(data).exists():
+        test = test_split(data)
+    tested = None if test is None else open_data(test, plan.preparation, **options)
+
+    material = gather(images, pools, tested, plan.preparation)
+    known = material.data.labelled()
+    check_labels(known, count, images.name)
+    picked = "as given" if count is None else "chosen" if choose else "drawn at random"
+    identity = {"labels": count, "choose": choose, "no_pool": no_pool}
+    record = plan.record(images, pools, **identity, **{"images or labels": material.digest})
+
+    with run.claim(record):
+        if run.is_finished:
+            log.info(f"{run.path} is finished already.")
+            return run.metrics()
+        trainer = trainer_for(plan.recipe, plan.preparation, run, seed)
+        lesson = _prepare_lesson(trainer, plan, material, count, choose, no_pool)
+        left_out = Counter(material.left_out)
+        if not no_pool:
+            offered = material.named_pool or material.data
+            left_out.update(
+                offered.without(lesson.labelled + lesson.validation + lesson.pool).status.tolist()
+            )
+        _announce(lesson, images, left_out)
+        trainer.teach(lesson)
+        hidden = known.without(lesson.labelled + lesson.validation)
+        unseen = {
+            "test": (tested.title if tested else "", material.test),
+            "hidden": (f"{images.title}, whose labels were hidden", hidden),
+        }
+        record["labels_picked"] = picked
+        return finish_run(trainer, lesson, unseen, record, dict(left_out), started)
+
+
+def _check_flags(count: int | None, choose: bool, pool: bool, no_pool: bool, from_: bool) -> None:
+    if choose and count is None:
+        raise InputError("--choose needs a number of labels; add --labels N.")
+    if no_pool and pool:
+        raise InputError("--no-pool and --pool contradict each other; give one of them.")
+    if no_pool and choose and not from_:
+        raise InputError("--choose learns from the unlabelled images; leave out --no-pool.")
+
+
+def _for_pool(options: DataOptions) -> DataOptions:
+    """A pool's labels are ignored, and DATA's conditions name columns that it may not have."""
+    return {**options, "classes": None, "where": None}
+
+
+def _prepare_lesson(
+    trainer: Trainer, plan: Plan, material: Material, count: int | None, choose: bool, no_pool: bool
+) -> Lesson:
+    """Pick the labels and make the featuriser. Choosing labels needs the featuriser first."""
+    known = material.data.labelled()
+    nothing = known.subset(slice(0))
+    labelled = nothing if choose else known if count is None else drawn(known, count, plan.seed)
+    trainer.preparation = knowing_point_sources(plan.preparation, labelled)
+    archive = nothing if no_pool else material.named_pool or material.data
+    archive = fit_for_pool(archive, trainer.preparation)
+
+    if isinstance(trainer, Pretrainer):
+        if plan.pretrained:
+            trainer.load(RunFolder(plan.pretrained.folder))
+        elif not no_pool and len(archive) > 1:
+            extra = labelled if material.named_pool else nothing
+            trainer.pretrain(archive + extra.without_labels(), probe=labelled)
+        if choose and count:
+            labelled = _chosen(trainer, known, count)
+
+    validation = nothing
+    if plan.recipe.validates:
+        labelled, validation = with_validation(labelled, known, plan.seed)
+    return Lesson(labelled, validation, archive.without(labelled + validation))
+
+
+def _chosen(trainer: Pretrainer, known: StoredImages, count: int) -> StoredImages:
+    from rgkeras.search.choose import choose
+
+    candidates = fit_for_pool(known, trainer.preparation)
+    rows = choose(trainer.embed(candidates), count, trainer.seed)
+    chosen = known.without(known.without(candidates.subset(rows)))
+    if len(set(chosen.labels.tolist())) < 2:
+        raise InputError(f"All {count} chosen images are {chosen.labels[0]}; ask for more labels.")
+    return chosen
+
+
+def _announce(lesson: Lesson, images: ImageSet, left_out: Mapping[str, int]) -> None:
+    line = f"{images.title}: {len(lesson.labelled):,} labels in {len(lesson.classes)} classes"
+    if len(lesson.validation):
+        line += f", {len(lesson.validation):,} more for validation"
+    line += f", and a pool of {len(lesson.pool):,}."
+    if left_out:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
+        line += f" Left out: {reasons.replace('_', ' ')}."
+    log.info(line)

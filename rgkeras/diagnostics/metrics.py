@@ -1,0 +1,64 @@
+"""How good a classifier's probabilities are, against known labels."""
+
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+CONFIDENCE = 0.9  # Of every interval that rgkeras reports.
+
+
+def score(probabilities: Array, labels: Array, classes: Sequence[str]) -> dict[str, Any]:
+    """Score the most probable class of every image. A label outside `classes` counts as a miss."""
+    names = [*classes, *sorted(set(labels.tolist()) - set(classes))]
+    index = {name: number for number, name in enumerate(names)}
+    truth = np.array([index[label] for label in labels.tolist()])
+    predicted = probabilities.argmax(axis=1)
+    right = predicted == truth
+
+    confusion = np.zeros((len(names), len(names)), int)
+    np.add.at(confusion, (truth, predicted), 1)
+    hits, support, claimed = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+    recall = hits / np.maximum(support, 1)
+    per_class = {
+        "precision": hits / np.maximum(claimed, 1),
+        "recall": recall,
+        "f1": 2 * hits / np.maximum(support + claimed, 1),
+        "images": support,
+    }
+    of_truth = np.pad(probabilities, ((0, 0), (0, len(names))))[np.arange(len(truth)), truth]
+    confidence, accuracy = reliability(probabilities.max(axis=1), right)
+    return {
+        "images": len(truth),
+        "accuracy": float(right.mean()),
+        "accuracy_interval": wilson_interval(int(right.sum()), len(right)),
+        "balanced_accuracy": float(recall[support > 0].mean()),
+        "loss": float(-np.log(np.maximum(of_truth, 1e-12)).mean()),
+        "calibration_error": float(np.abs(confidence - accuracy).mean()),
+        "reliability": {"confidence": confidence.tolist(), "accuracy": accuracy.tolist()},
+        "classes": {
+            name: {measure: values[number].item() for measure, values in per_class.items()}
+            for name, number in index.items()
+        },
+        "confusion": confusion.tolist(),
+    }
+
+
+def reliability(confidence: Array, right: Array, bins: int = 10) -> tuple[Array, Array]:
+    """Mean confidence and accuracy in bins of equal count (Slijepcevic et al. 2022, Equation 5)."""
+    members = np.array_split(np.argsort(confidence, kind="stable"), min(bins, len(right)))
+    return (
+        np.array([confidence[rows].mean() for rows in members], float),
+        np.array([right[rows].mean() for rows in members], float),
+    )
+
+
+def wilson_interval(hits: float, count: float) -> list[float]:
+    z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
+    centre = (hits + z**2 / 2) / (count + z**2)
+    spread = z * (hits * (count - hits) / count + z**2 / 4) ** 0.5 / (count + z**2)
+    return [max(centre - spread, 0.0), min(centre + spread, 1.0)]

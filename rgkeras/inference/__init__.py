@@ -1,0 +1,1 @@
+"""The run folder, and everything that runs a finished model. It needs no TensorFlow."""

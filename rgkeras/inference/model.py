@@ -1,0 +1,112 @@
+"""A finished model, on ONNX Runtime."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnxruntime
+
+from rgkeras.data.image_set import Pixels
+from rgkeras.data.preparation import Preparation
+from rgkeras.diagnostics.metrics import Array
+from rgkeras.errors import InputError
+from rgkeras.files import PathLike
+from rgkeras.inference.in_order import in_order
+from rgkeras.inference.reference import Reference
+from rgkeras.inference.run_folder import RunFolder, check_format
+
+METADATA_KEY = "rgkeras"
+
+# Small batches keep each layer's output in the processor's cache.
+_BATCH = 8
+
+
+def open_session(graph: Path | bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # Whole batches on separate threads scale better than threads within one operation.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+class Outputs(NamedTuple):
+    """`probabilities` has no columns if the model is a featuriser."""
+
+    probabilities: Array
+    embedding: Array
+
+    @classmethod
+    def joined(cls, parts: Iterable["Outputs"]) -> "Outputs":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Model:
+    """The `model.onnx` in a folder, and what it says about itself. It is safe across threads.
+
+    Attributes:
+        classes: In the order of the probabilities; empty for a featuriser.
+        preparation: How to turn a file into its input.
+        metadata: All that the file records, such as its `recipe` and `trained_on`.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.path = RunFolder(folder).onnx_model
+        try:
+            self._session = open_session(self.path)
+            stored = self._session.get_modelmeta().custom_metadata_map[METADATA_KEY]
+        except Exception:  # ONNX Runtime's errors share no narrower base.
+            raise InputError(
+                f"{self.path} is damaged or is not an rgkeras model; copy or train it again."
+            ) from None
+        self.metadata: dict[str, Any] = json.loads(stored)
+        check_format(self.metadata, self.path)
+        self.classes: tuple[str, ...] = tuple(self.metadata["classes"])
+        self.preparation = Preparation.from_dict(self.metadata["preparation"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.folder,)
+
+    def run(self, pixels: Pixels) -> Outputs:
+        """Run prepared images on this thread."""
+        starts = range(0, len(pixels), _BATCH)
+        return Outputs.joined(self._run_batch(pixels[start : start + _BATCH]) for start in starts)
+
+    def run_all(self, chunks: Iterable[Pixels]) -> Outputs:
+        """Run prepared images on every core."""
+        return Outputs.joined(in_order(self.run, chunks))
+
+    def _run_batch(self, pixels: Pixels) -> Outputs:
+        names = ["embedding", "probabilities"] if self.classes else ["embedding"]
+        embedding, *probabilities = self._session.run(names, {"image": pixels})
+        return Outputs(probabilities[0] if self.classes else embedding[:, :0], embedding)
+
+    @cached_property
+    def reference(self) -> Reference:
+        return Reference.load(RunFolder(self.folder).reference)
+
+    @cached_property
+    def digest(self) -> str:
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def require_classifier(self) -> None:
+        if not self.classes:
+            raise InputError(
+                f"{self.folder} is a featuriser and knows no classes; "
+                f"give it labels with `rgkeras train DATA --from {self.folder}`."
+            )
+
+
+def load_model(model: Model | PathLike) -> Model:
+    """Open a run folder or an exported model."""
+    if isinstance(model, Model):
+        return model
+    run = RunFolder(Path(model))
+    if run.is_started or not run.onnx_model.exists():
+        run.require_finished()
+    return Model(run.path)

@@ -1,0 +1,96 @@
+"""Running a model over any number of images, in order and in constant memory."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from rgkeras.console import log, progress
+from rgkeras.data.image_set import WITHOUT_PIXELS, ImageSet, Status, Texts
+from rgkeras.diagnostics.metrics import Array
+from rgkeras.errors import InputError
+from rgkeras.inference.in_order import in_order
+from rgkeras.inference.model import Model
+
+CHUNK = 256
+
+
+class Scanned(NamedTuple):
+    """A model's answers for some images. The numbers are NaN where there were no pixels."""
+
+    probabilities: Array
+    embedding: Array
+    novelty: Array
+    status: Texts
+    problems: Texts
+
+    @property
+    def has_pixels(self) -> Array:
+        return ~np.isin(self.status, WITHOUT_PIXELS)
+
+
+def scan_chunk(model: Model, images: ImageSet) -> Scanned:
+    prepared = images.read(model.preparation)
+    return judge(model, prepared.pixels, prepared.status, prepared.problems)
+
+
+def judge(model: Model, pixels: Array, status: Texts, problems: Iterable[str] = ()) -> Scanned:
+    """Run prepared images, and flag those unlike anything that the model was trained on."""
+    seen = ~np.isin(status, WITHOUT_PIXELS)
+    # With nothing to see, one blank image still tells the outputs' widths.
+    outputs = model.run(pixels if seen.all() else pixels[seen] if seen.any() else pixels[:1])
+
+    def in_place(values: Array) -> Array:
+        spread = np.full((len(seen), *values.shape[1:]), np.nan, np.float32)
+        spread[seen] = values[: seen.sum()]
+        return spread
+
+    novelty = in_place(model.reference.novelty(outputs.embedding))
+    status = np.where((status == Status.OK) & (novelty > 1), Status.UNFAMILIAR, status)
+    return Scanned(*map(in_place, outputs), novelty, status, np.array(list(problems), str))
+
+
+def scan(model: Model, images: ImageSet, done: int = 0) -> Iterator[Scanned]:
+    """One result for each `CHUNK` images after the first `done`."""
+    with threadpool_limits(1), progress("Reading images", len(images), done) as advance:
+        for result in in_order(partial(scan_chunk, model), images[done:].chunks(CHUNK)):
+            advance(len(result.status))
+            yield result
+
+
+def scan_all(model: Model, images: ImageSet) -> Scanned:
+    """The whole result at once, with its statuses reported."""
+    whole = Scanned(*map(np.concatenate, zip(*scan(model, images), strict=True)))
+    tally = Tally(images.name)
+    tally.add(whole.status, whole.problems)
+    tally.report()
+    return whole
+
+
+class Tally:
+    """Counts statuses, and keeps the first few reasons for unreadable files."""
+
+    SHOWN = 5
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.counts: Counter[str] = Counter()
+        self.problems: list[str] = []
+
+    def add(self, status: Texts, problems: Iterable[str]) -> None:
+        self.counts.update(status.tolist())
+        self.problems += [*map(str, problems)][: self.SHOWN - len(self.problems)]
+
+    def report(self) -> None:
+        """Name what could not be read. If that is everything, fail."""
+        unreadable = self.counts[Status.UNREADABLE]
+        if unreadable == self.counts.total():
+            cause = f": {self.problems[0]}" if self.problems else "."
+            raise InputError(f"No image in {self.name} could be read{cause}")
+        for problem in self.problems:
+            log.warning(problem)
+        if unreadable > len(self.problems):
+            log.warning(f"{unreadable - len(self.problems)} more images could not be read.")

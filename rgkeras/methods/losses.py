@@ -1,0 +1,35 @@
+"""The losses, in `keras.ops` alone."""
+
+from typing import Any
+
+from keras import ops
+
+Tensor = Any
+
+
+def cross_entropy(labels: Tensor, logits: Tensor) -> Tensor:
+    """One loss an image, from whole-number labels (batch,) and logits (batch, classes)."""
+    targets = ops.one_hot(ops.cast(ops.reshape(labels, (-1,)), "int32"), logits.shape[-1])
+    return -ops.sum(targets * ops.log_softmax(logits), axis=-1)
+
+
+def pseudo_labels(weak_logits: Tensor, threshold: float) -> Tensor:
+    """One-hot rows where the weak view's confidence reaches `threshold`; rows of zeros elsewhere."""
+    probabilities = ops.softmax(ops.stop_gradient(weak_logits))
+    confident = ops.cast(ops.max(probabilities, axis=-1, keepdims=True) >= threshold, "float32")
+    return confident * ops.one_hot(ops.argmax(probabilities, axis=-1), weak_logits.shape[-1])
+
+
+def pseudo_label_loss(targets: Tensor, strong_logits: Tensor) -> Tensor:
+    """Equation 2 of Slijepcevic et al. (2022), as a mean over the whole unlabelled batch."""
+    return -ops.mean(ops.sum(targets * ops.log_softmax(strong_logits), axis=-1))
+
+
+def nt_xent(first: Tensor, second: Tensor, temperature: float) -> Tensor:
+    """SimCLR's loss (Chen et al. 2020, Equation 1) on two views' projections, each (batch, width)."""
+    batch = ops.shape(first)[0]
+    both = ops.normalize(ops.concatenate([first, second]), axis=-1)
+    similarity = ops.matmul(both, ops.transpose(both)) / temperature
+    others = ops.logsumexp(similarity - 1e9 * ops.eye(2 * batch), axis=-1)
+    partners = ops.sum(both[:batch] * both[batch:], axis=-1) / temperature
+    return ops.mean(others) - ops.mean(partners)

@@ -1,0 +1,62 @@
+"""`report.html`: how a model was trained, and how it does on labelled images."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rgkeras.data.image_set import Pixels, Rows, Texts
+from rgkeras.data.preparation import Preparation
+from rgkeras.diagnostics.metrics import Array
+from rgkeras.report import plots
+from rgkeras.report.html import write_page
+from rgkeras.report.pictures import for_display
+
+MISTAKES_SHOWN = 12
+
+
+class Card(NamedTuple):
+    picture: Pixels
+    id: str
+    caption: str
+
+
+def mistake_cards(
+    probabilities: Array,
+    classes: Sequence[str],
+    ids: Texts,
+    labels: Texts,
+    pixels_of: Callable[[Rows], Pixels],
+    preparation: Preparation,
+) -> list[Card]:
+    """The images that were most confidently wrong."""
+    called, confidence = np.array(classes)[probabilities.argmax(axis=1)], probabilities.max(axis=1)
+    wrong = np.flatnonzero(called != labels)
+    rows = wrong[np.argsort(-confidence[wrong])][:MISTAKES_SHOWN]
+    pictures = for_display(pixels_of(rows), preparation) if len(rows) else ()
+    return [
+        Card(picture, ids[row], f"{labels[row]}, called {called[row]} at {confidence[row]:.0%}")
+        for row, picture in zip(rows, pictures, strict=True)
+    ]
+
+
+def write_report(
+    path: Path,
+    title: str,
+    facts: Mapping[str, Any],
+    scores: Mapping[str, Any] | None,
+    mistakes: Sequence[Card],
+    histories: Mapping[str, plots.History],
+) -> None:
+    write_page(
+        path,
+        "run.html",
+        title=title,
+        facts=facts,
+        scores=scores,
+        confusion=scores and plots.confusion(scores["confusion"], list(scores["classes"])),
+        reliability=scores and plots.reliability(**scores["reliability"]),
+        mistakes=mistakes,
+        curves={stage: plots.curves(history) for stage, history in histories.items()},
+    )

@@ -1,0 +1,1 @@
+"""Turning prepared images into a run folder. `trainers.trainer_for` is the way in."""

@@ -1,0 +1,45 @@
+"""Fitting the arithmetic to the hardware."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import keras
+import tensorflow as tf
+from numpy._core._multiarray_umath import __cpu_features__
+
+
+def has_gpu() -> bool:
+    return bool(tf.config.list_logical_devices("GPU"))
+
+
+@cache
+def strategy() -> tf.distribute.Strategy:
+    """Mirror the work over every GPU, if there are several."""
+    several = len(tf.config.list_logical_devices("GPU")) > 1
+    return tf.distribute.MirroredStrategy() if several else tf.distribute.get_strategy()
+
+
+def fastest_policy() -> str:
+    if has_gpu():
+        return "mixed_float16"
+    return "mixed_bfloat16" if __cpu_features__.get("AVX512BF16") else "float32"
+
+
+@contextmanager
+def on_devices(precision: str) -> Iterator[None]:
+    """Networks made in this block are spread over the devices, and compute at this precision."""
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(fastest_policy() if precision == "auto" else precision)
+    try:
+        with strategy().scope():
+            yield
+    finally:
+        keras.config.set_dtype_policy(before)
+
+
+def to_float32(layer: keras.Layer) -> None:
+    """Make a network compute at full precision from now on, as it will on any other machine."""
+    layer.dtype_policy = "float32"
+    for inner in getattr(layer, "layers", ()):
+        to_float32(inner)

@@ -1,0 +1,99 @@
+"""Finishing a run: the model, its reference images, the scores and the report."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from rgkeras.console import log
+from rgkeras.data.stored import StoredImages
+from rgkeras.diagnostics.metrics import score
+from rgkeras.inference.reference import MOST_LABELLED, MOST_POOL, Reference
+from rgkeras.inference.run_folder import FORMAT
+from rgkeras.report.run_report import Card, mistake_cards, write_report
+from rgkeras.training.lesson import Lesson
+from rgkeras.training.trainer import Trainer
+
+
+def finish_run(
+    trainer: Trainer,
+    lesson: Lesson,
+    unseen: dict[str, tuple[str, StoredImages]],
+    record: dict[str, Any],
+    left_out: dict[str, int],
+    started: float,
+) -> dict[str, Any]:
+    """Write everything, `metrics.json` last, and return that.
+
+    Args:
+        unseen: Images to score on, and their description, by key. The report shows the first.
+        record: What `recipe.json` says of the run so far.
+    """
+    run, classes = trainer.run, lesson.classes
+    used = len(lesson.labelled) + len(lesson.validation)
+    about = {
+        "recipe": trainer.recipe.name,
+        "classes": classes,
+        "trained_on": record["data"],
+        "licence": record["licence"],
+        "labels_used": used,
+        "labels_picked": record["labels_picked"],
+    }
+    trainer.save({"format": FORMAT, **about, "preparation": trainer.preparation.to_dict()})
+    _reference(trainer, lesson).save(run.reference)
+
+    scores: dict[str, Any] = {}
+    mistakes: list[Card] = []
+    for key, (title, images) in unseen.items():
+        if not len(images):
+            continue
+        probabilities = trainer.outputs(images).probabilities
+        if not scores:
+            mistakes = mistake_cards(
+                probabilities,
+                classes,
+                images.ids,
+                images.labels,
+                images.__getitem__,
+                trainer.preparation,
+            )
+        scores[key] = {"data": title, **score(probabilities, images.labels, classes)}
+        if unknown := list(scores[key]["classes"])[len(classes) :]:
+            log.warning(
+                f"No label was given for {', '.join(unknown)}; in {title} those are misses."
+            )
+
+    ids = {"labelled": lesson.labelled.ids.tolist(), "validation": lesson.validation.ids.tolist()}
+    run.write_record({**record, **ids})
+    metrics = {
+        **about,
+        "pool": len(lesson.pool),
+        "left_out": left_out,
+        **trainer.findings,
+        **scores,
+    }
+    facts = {
+        "recipe": about["recipe"],
+        "trained on": about["trained_on"],
+        "labels": f"{used:,}, {about['labels_picked']}; {len(lesson.validation)} were for validation",
+        "pool": f"{len(lesson.pool):,} images",
+        "left out": ", ".join(f"{n:,} {why}" for why, n in left_out.items()).replace("_", " "),
+        "seed": str(trainer.seed),
+        "settings": ", ".join(f"{key}={value}" for key, value in trainer.recipe.to_dict().items()),
+        "licence of the data": about["licence"],
+    }
+    title = f"{run.path.resolve().name}: {about['recipe']} on {about['trained_on']}"
+    shown = next(iter(scores.values()), None)
+    facts = {name: value for name, value in facts.items() if value}
+    write_report(run.report, title, facts, shown, mistakes, trainer.histories)
+    run.finish({**metrics, "seconds": round(time.monotonic() - started, 1)})
+    return run.metrics()
+
+
+def _reference(trainer: Trainer, lesson: Lesson) -> Reference:
+    labelled = lesson.labelled.sample(MOST_LABELLED)
+    images = labelled + lesson.pool.without(lesson.labelled).sample(MOST_POOL)
+    out_of_fold = np.empty((0, len(lesson.classes)), np.float32)
+    if trainer.out_of_fold is not None:
+        out_of_fold = trainer.out_of_fold[np.isin(lesson.labelled.rows, labelled.rows)]
+    return Reference.of(trainer.outputs(images).embedding, images.labels, out_of_fold)

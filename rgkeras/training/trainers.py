@@ -1,0 +1,25 @@
+"""Which trainer carries out which recipe."""
+
+import logging
+import pkgutil
+
+from rgkeras.console import muted
+from rgkeras.data.preparation import Preparation
+from rgkeras.inference.run_folder import RunFolder
+from rgkeras.recipes.recipe import Recipe
+from rgkeras.training.trainer import Trainer
+
+# By name, as each brings heavy libraries that the others do without.
+TRAINERS = {
+    "tang-fixmatch": "tang_trainer:TangTrainer",
+    "celestial": "celestial_trainer:CelestialTrainer",
+    "earth": "earth_trainer:EarthTrainer",
+}
+
+
+def trainer_for(recipe: Recipe, preparation: Preparation, run: RunFolder, seed: int) -> Trainer:
+    with muted():
+        trainer = pkgutil.resolve_name(f"rgkeras.training.{TRAINERS[recipe.name]}")
+        for library in ("tensorflow", "absl", "tf2onnx"):
+            logging.getLogger(library).setLevel(logging.ERROR)
+        return trainer(recipe, preparation, run, seed)
