@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -65,6 +65,18 @@ DATA_OPTIONS: dict[str, Any] = {
         _option(envvar="RGKERAS_MANUAL_DIR", help="A folder of data sets already downloaded."),
     ],
 }
+
+
+def spread_images(arguments: Sequence[str]) -> list[str]:
+    """Turn `--image a.fits b.fits`, as a shell expands a pattern, into one option a mosaic."""
+    spread: list[str] = []
+    for argument in arguments:
+        if spread[-2:-1] == ["--image"] and not argument.startswith("-"):
+            from rgkeras.data.mosaics import is_mosaic
+
+            spread += ["--image"] * is_mosaic(Path(argument))
+        spread.append(argument)
+    return spread
 
 
 def with_data_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -43,6 +43,7 @@ class Catalogue:
         size: Of the whole source, in arcseconds. Here and above, NaN where unknown.
         level: Radio Galaxy Zoo's outermost contour, or NaN.
         groups: Equal for one source's components; None if every row is a source.
+        notes: Whether a count of rows is one of components or of sources.
     """
 
     table: Table
@@ -53,12 +54,7 @@ class Catalogue:
     size: Numbers
     level: Numbers
     groups: NDArray[np.intp] | None
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        if self.groups is None:
-            return ("each row is counted as one source",)
-        return ("counts are of components, each classified with the rest of its source",)
+    notes: tuple[str, ...]
 
 
 def open_catalogue(path: PathLike, **options: Unpack[DataOptions]) -> ImageSet:
@@ -107,14 +103,17 @@ def as_catalogue(table: Table, source: object, **options: Unpack[DataOptions]) -
     size = level = np.broadcast_to(np.nan, count)
     if name := column("size"):
         size = _angles(table[name], name, source, "arcsec") * 3600
+        size[np.isinf(size) | (size < 0)] = np.nan
     if name := column("level"):
         level = numbers(table[name], f"Column {name} of {source}")
     groups = _groups(table, name, ra, dec) if (name := column("group")) else None
+    note = "each row is counted as one source"
     if groups is not None:
+        note = f"counts are of components, classified together where they share {name}"
         ra, dec, size = _whole_sources(groups, ra, dec, size)
     labels = one_spelling(texts(table[name])) if (name := column("label")) else None
     labels = np.full(count, UNLABELLED) if labels is None else labels
-    return Catalogue(table, ids, labels, ra, dec, size, level, groups)
+    return Catalogue(table, ids, labels, ra, dec, size, level, groups, (note,))
 
 
 def _angles(values: Column, name: str, source: object, usual_unit: str) -> Numbers:
@@ -147,7 +146,10 @@ def _sexagesimal(cell: str) -> re.Match[str] | None:
 
 def _degrees(cell: str, in_hours: bool, what: str) -> float:
     if not (match := _sexagesimal(cell)):
-        return numbers(np.array([cell]), what)[0]
+        try:
+            return columns.parse_numbers(np.array([cell]))[0]
+        except ValueError:
+            raise InputError(f"{what} holds {str(cell)!r}; write it as 12:34:56.7.") from None
     sign, whole, mark, minutes, seconds = match.groups()
     value = int(whole) + float(minutes) / 60 + float(seconds or 0) / 3600
     return value * (-1 if sign in ("-", "−") else 1) * (15 if in_hours and mark not in "d°" else 1)

@@ -5,7 +5,9 @@ it survives any selection of rows.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -101,14 +103,16 @@ def with_unit(values: Column, unit: str) -> Column:
 def unit_of(values: Column, name: str = "") -> str:
     """The unit that the file declared, or else the one in a name such as "Maj (arcmin)"."""
     in_name = _BRACKETED.search(name)
-    return (values.dtype.metadata or {}).get("unit") or (in_name[1] if in_name else "")
+    if values.dtype.metadata:
+        return values.dtype.metadata["unit"]
+    return in_name[1] if in_name else ""
 
 
 def texts(values: Column) -> NDArray[np.str_]:
     """A column as fixed-width text. NaN is blank, and a whole number has no decimal point."""
     if values.dtype.kind == "U":
         return values
-    text = values.astype(TEXT)
+    text = values if values.dtype.kind == "T" else values.astype(TEXT)
     if values.dtype.kind == "f":
         whole = (np.abs(values) < 2**53) & (values == np.round(values))
         text[whole] = values[whole].astype(np.int64).astype(TEXT)
@@ -118,7 +122,7 @@ def texts(values: Column) -> NDArray[np.str_]:
 
 def parse_numbers(text: Column) -> NDArray[np.float64]:
     """Text as numbers, with NaN for a blank. Raises `ValueError` at anything else."""
-    text = text.astype(TEXT)
+    text = text if text.dtype.kind == "T" else text.astype(TEXT)
     if (np.strings.find(text, "_") >= 0).any():
         raise ValueError("Python would read 1_2 as 12")
     try:
@@ -136,11 +140,25 @@ def numbers(values: Column, what: str) -> NDArray[np.float64]:
         return np.asarray(values, np.float64)
     try:
         return parse_numbers(values)
-    except ValueError as error:
-        value = str(error).removeprefix("could not convert string to float: ")
+    except ValueError:
+        # A column of decimal commas is left as text only because of some other cell.
+        suspects = (np.strings.replace(values, ",", "."), values)
+        row = next(row for cells in suspects if (row := _first_non_number(cells)) is not None)
         raise InputError(
-            f"{what} holds {value}, which is not a plain number; write it as 1234.5 is written."
+            f"{what} holds {str(values[row])!r} in row {row + 1}, which is not clearly a number; "
+            "write it as 1234.5 is written, or leave it blank."
         ) from None
+
+
+def _first_non_number(cells: Column) -> int | None:
+    def fails_by(row: int) -> bool:
+        with suppress(ValueError):
+            parse_numbers(cells[: row + 1])
+            return False
+        return True
+
+    row = bisect_left(range(len(cells)), True, key=fails_by)
+    return row if row < len(cells) else None
 
 
 def listed(names: Sequence[Any] | Column, most: int = 5) -> str:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -18,12 +19,14 @@ Row = list[str]
 
 SEPARATORS = "\t;,| "
 _HEAD_LINES = 2000
-_BLOCK_ROWS = 10_000
+_BLOCK_ROWS = 1000
+MAX_EXPANSION = 200  # Real tables gzip to about a quarter.
 _NAME_COLUMNS = {*columns.ID_NAMES, *columns.FILE_NAMES, *columns.LABEL_NAMES}
 _HEADINGS = {*_NAME_COLUMNS, *columns.RA_NAMES, *columns.DEC_NAMES}
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+")
-_RULE = re.compile(r"[-=:\s]*---[-=:\s]*")
-_UNIT = re.compile(r"|-+|[\[(].*[\])]|deg(rees?)?|arcsec|arcmin|rad|[mu]?Jy.*", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_DECIMAL_COMMA = re.compile(r"[+\-−]?(\d*|[1-9]\d{0,2}([.\s]\d{3})+),\d+([eE][+-]?\d+)?")
+_UNIT = re.compile(r"-+|[\[(].*[\])]|deg(rees?)?|arcsec|arcmin|h:m:s", re.IGNORECASE)
 
 # A spreadsheet runs a cell that starts like this. A signed number or angle can do no harm.
 _FORMULA = re.compile(r"'*(?![+-][\d.: ]*$)[=+\-@\t\r]")
@@ -37,6 +40,7 @@ def escape(cell: str) -> str:
 def read_delimited(path: Path, as_text: bool, text_columns: Iterable[str]) -> dict[str, Column]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+        lines = _count_lines(file, path)
         head = list(islice(file, _HEAD_LINES))
         separator = _separator(head)
         start = _header_line(head, separator, path)
@@ -44,15 +48,16 @@ def read_delimited(path: Path, as_text: bool, text_columns: Iterable[str]) -> di
         units, skipped = _units(head[start:], separator)
         start += 1 + skipped
         rows = _body(chain(head[start:], file), separator, names, f"{path}, line", start)
-        blocks: list[list[Column]] = [[np.array([], TEXT)] for _ in names]
+        cells, count = [np.empty(lines, TEXT) for _ in names], 0
         while block := list(islice(rows, _BLOCK_ROWS)):
-            for parts, cells in zip(blocks, zip(*block, strict=True), strict=True):
-                parts.append(np.array(cells, TEXT))
+            for index, part in enumerate(zip(*block, strict=True)):
+                cells[index][count : count + len(block)] = part
+            count += len(block)
 
     table: dict[str, Column] = {}
     name_columns = {*_NAME_COLUMNS, *map(plain_name, text_columns)}
     for index, name in enumerate(_unescape(np.array(names, TEXT)).tolist()):
-        text = _unescape(np.concatenate(blocks.pop(0)))
+        text = _unescape(cells.pop(0)[:count])
         if not name and (text == "").all():
             continue
         name = name or f"column_{index + 1}"
@@ -67,10 +72,23 @@ def read_delimited(path: Path, as_text: bool, text_columns: Iterable[str]) -> di
     return table
 
 
-def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[Row]:
+def _count_lines(file: IO[str], path: Path) -> int:
+    """At least the number of rows, so that each column is allocated once."""
+    lines, allowed = 1, MAX_EXPANSION * path.stat().st_size + 2**20
+    while text := file.read(2**20):
+        lines += text.count("\n") + text.count("\r") - text.count("\r\n")
+        if (allowed := allowed - len(text)) < 0:
+            raise InputError(
+                f"{path} expands over {MAX_EXPANSION} times; gunzip it if you trust it."
+            )
+    file.seek(0)
+    return lines
+
+
+def _reader(lines: Iterable[str], separator: str) -> Iterator[Row]:
     if separator == " ":
         lines = (line.expandtabs().strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _split(line: str, separator: str) -> Row:
@@ -127,32 +145,44 @@ def _header_line(head: list[str], separator: str, path: Path) -> int:
 
 def _units(lines: list[str], separator: str) -> tuple[dict[int, str], int]:
     """The units by column from the lines under the header, and how many lines are not data."""
-    header, first, second = [*lines, "", ""][:3]
-    cells = _split(first.lstrip("#"), separator)
-    if _RULE.fullmatch("".join(cells)):
-        return {}, 1
-    ruled = bool(_RULE.fullmatch("".join(_split(second, separator))))
-    if not ruled and not all(map(_UNIT.fullmatch, cells)):
+    filled = (at for at, line in enumerate(lines) if at and any(_split(line, separator)))
+    first, second = [*islice(filled, 2), 0, 0][:2]
+    cells = _split(lines[first].lstrip("#"), separator)
+    if not first or _is_rule(cells):
+        return {}, first
+    ruled = _is_rule(_split(lines[second], separator))
+    if not ruled and (any(map(_NUMBER.match, cells)) or not _are_units(cells)):
         return {}, 0
     units = dict(enumerate(cells))
     if separator == " ":  # Some are left out, so each belongs to the name that ends above it.
-        ends = {word.end(): word[0] for word in re.finditer(r"\S+", first)}
+        ends = {word.end(): word[0] for word in re.finditer(r"\S+", lines[first])}
         units = {
             index: ends.get(word.end(), "")
-            for index, word in enumerate(re.finditer(r"[^#\s]\S*", header))
+            for index, word in enumerate(re.finditer(r"[^#\s]\S*", lines[0]))
         }
-    return {index: unit.strip('[]()-"') for index, unit in units.items()}, 1 + ruled
+    return {
+        index: unit.strip('[]()-"') for index, unit in units.items()
+    }, second if ruled else first
+
+
+def _are_units(row: Row) -> bool:
+    marked = sum(bool(_UNIT.fullmatch(cell)) for cell in row)
+    return marked >= 2 or marked == sum(map(bool, row))
+
+
+def _is_rule(row: Row) -> bool:
+    return 2 * sum(cell.startswith("---") for cell in row) > sum(len(cell) > 2 for cell in row)
 
 
 def _body(
     lines: Iterable[str], separator: str, names: Row, place: str, start: int
 ) -> Iterator[Row]:
     width, usual = len(names), None
-    for number, row in enumerate(_reader(lines, separator), start + 1):
+    for number, row in enumerate(_reader(chain(lines, ["\n"]), separator), start + 1):
         row = [cell.strip() for cell in row]
         if not any(row) or row == names:
             continue
-        if row[0].startswith("#") and width > 1 and (separator == " " or not any(row[1:])):
+        if width > 1 and _is_remark(row, separator):
             continue
         usual = usual or len(row)
         # Between spaces a blank cell cannot be seen, so a short row would shift its values.
@@ -161,9 +191,16 @@ def _body(
                 f"{place} {number}: {len(row)} values under {width} column names; "
                 f"put quotes around any value that holds {separator!r}."
             )
-        if any(cell.count("\n") > 20 for cell in row[-1:]):
-            raise InputError(f"{place} {number}: a quotation mark is never closed.")
         yield row[:width] + [""] * (width - len(row))
+    if row:  # The blank line added at the end was swallowed.
+        raise InputError(f"{place} {number}: a quotation mark is never closed.")
+
+
+def _is_remark(row: Row, separator: str) -> bool:
+    """A name such as #12 is none, if the row goes on."""
+    if separator == " " or len(row) == 1:
+        return row[0].startswith(("#", "```"))
+    return row[0].startswith("# ") and not any(row[1:])
 
 
 def _unescape(text: Column) -> Column:
@@ -175,9 +212,10 @@ def _unescape(text: Column) -> Column:
 
 def _as_numbers(text: Column, is_name: bool, separator: str) -> Column | None:
     """The column as numbers, unless that would change a name such as 007 or 1.10."""
-    filled = text[text != ""]
-    if not len(filled):
+    given = text != ""
+    if not given.any() or (is_name and not text[given.argmax()].lstrip("-").isdigit()):
         return None
+    filled = text if given.all() else text[given]
     whole = np.strings.isdigit(np.strings.lstrip(filled, "-")).all()
     try:
         if whole and (filled.astype(np.int64).astype(TEXT) != filled).any():
@@ -192,11 +230,18 @@ def _as_numbers(text: Column, is_name: bool, separator: str) -> Column | None:
 
 
 def _with_decimal_points(text: Column, separator: str) -> Column:
-    """Turn decimal commas into points, unless they could be separating thousands."""
+    """Rewrite 1,5 and 1.234,5 and 1,234.5 plainly. A column that could mean two things is left."""
     commas = text[np.strings.find(text, ",") >= 0]
-    if not len(commas) or (np.strings.find(text, ".") >= 0).any():
+    if not len(commas):
         return text
-    thousands = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-    if separator == "," and all(map(thousands.fullmatch, commas)):
+    points = text[np.strings.find(text, ".") >= 0]
+    if len(points) and all(map(_THOUSANDS.fullmatch, commas)):
+        proven = (np.strings.find(commas, ".") >= 0).any()
+        return np.strings.replace(text, ",", "") if proven else text
+    if not all(map(_DECIMAL_COMMA.fullmatch, chain(commas, points))):
         return text
+    if separator == "," and all(map(_THOUSANDS.fullmatch, commas)):
+        return text
+    for mark in ". \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}":
+        text = np.strings.replace(text, mark, "")
     return np.strings.replace(text, ",", ".")

@@ -32,6 +32,9 @@ _BLOCK, _CARD = 2880, 80
 _MAX_HEADER = 5000 * _BLOCK
 _TYPES = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
 _VALUE = re.compile(r"\s*(?:'([^']*)'|([^/]*))")
+_WCS_KEY = re.compile(
+    r"NAXIS|C(TYPE|UNIT|RVAL|RPIX|DELT|ROTA|D\d)|P[CVS]\d|[AB]P?_|L..POLE|RADE|EQUINOX|EPOCH"
+)
 _AIPS_BEAM = re.compile(rb"CLEAN BMAJ= *([\d.E+-]+) +BMIN= *([\d.E+-]+)")
 _SKYVIEW_BEAM = re.compile(rb'COMMENT Resolution: *(\d+\.?\d*)"')
 
@@ -47,6 +50,13 @@ class Header:
 
     def __contains__(self, key: str) -> bool:
         return key in self._cards
+
+    def cards(self, keys: re.Pattern[str]) -> bytes:
+        """Only the cards whose keys match, so that a fault in another cannot matter."""
+        chosen = (
+            f"{key:8}=".encode() + rest for key, rest in self._cards.items() if keys.match(key)
+        )
+        return b"".join(re.sub(rb"[^ -~]", b" ", card).ljust(_CARD) for card in chosen)
 
     def text(self, key: str) -> str:
         value = _VALUE.match(self._cards.get(key, b"").decode("latin-1"))
@@ -109,7 +119,9 @@ def _opened(file: FitsFile, name: str) -> Iterator[IO[bytes]]:
                 raise InputError(f"{name} is an HDF file; export the image as FITS.")
             if not magic.startswith((b"SIMPLE", b"\x1f\x8b")):
                 raise InputError(f"{name} is not a FITS file: it does not start with SIMPLE.")
-            yield stream if magic.startswith(b"SIMPLE") else gzip.GzipFile(fileobj=stream)
+            if not magic.startswith(b"SIMPLE"):
+                stream = gzip.GzipFile(fileobj=stream)
+            yield stream
     except (InputError, MemoryError):
         raise
     except Exception as error:  # A damaged file can fail in gzip, zlib, astropy or arithmetic.
@@ -231,10 +243,7 @@ class FitsImage:
 
         with warnings.catch_warnings(action="ignore"):
             try:
-                header = fits.Header.fromstring(self.header.raw.decode("ascii", "replace"))
-                for key in ("HISTORY", "COMMENT", ""):
-                    header.remove(key, ignore_missing=True, remove_all=True)
-                wcs = WCS(header, naxis=self._axes)
+                wcs = WCS(fits.Header.fromstring(self.header.cards(_WCS_KEY)), naxis=self._axes)
             except Exception as error:  # wcslib has an exception class for each complaint.
                 raise InputError(f"{self.name} has unusable sky coordinates: {error}") from None
         if not wcs.has_celestial:
@@ -262,11 +271,12 @@ class FitsImage:
             ]
         (a, b), (c, d) = matrix
         area = abs(a * d - b * c)
-        if not 0 < area < 1:  # CDELT = 1 is what programs write for no scale.
+        in_degrees = self.header.text(f"CUNIT{axes[0]}")[:3].lower() not in ("arc", "mas", "rad")
+        if not area > 0 or (in_degrees and area >= 1):  # Programs write CDELT = 1 for no scale.
             return None
         middle = [(length - 1) / 2 for length in self.shape]
         offset = math.dist(middle, [number(f"CRPIX{axis}") for axis in axes]) * math.sqrt(area)
-        if offset > 3 or self.header.text(f"CUNIT{axes[0]}")[:3].lower() not in ("", "deg"):
+        if offset > 3 or not in_degrees:
             return self.steps_at(*np.array(middle)[:, None])[0]
         return _steps(3600 * np.array(matrix))
 

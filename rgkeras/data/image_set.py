@@ -58,8 +58,8 @@ def with_radio_status(prepared: Prepared, preparation: Preparation) -> Prepared:
     status, beam, scale = prepared.status.astype("U16"), preparation.beam, preparation.pixel_scale
     for at in np.flatnonzero(status == Status.OK):
         image = prepared.pixels[at, ..., 0]
-        if not image.any():
-            status[at] = Status.BLANK
+        if image.min() == image.max():
+            status[at], image[:] = Status.BLANK, 0
         elif (
             beam
             and scale

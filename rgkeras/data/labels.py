@@ -15,8 +15,9 @@ from rgkeras.data.tables import read_table
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
 
-_NO_LABEL = ("nan", "na", "n/a", "#n/a", "null", "-", "--", "?")
+_NO_LABEL = ("", "nan", "na", "n/a", "#n/a", "null", "-", "--", "?")
 _SUFFIX = re.compile(r"\.(fits?|fts|png|jpe?g|tiff?)?(\.?(gz|fz))?$")
+_SPACING = re.compile(r"(?<=[^\W\d])[\s_-]+(?=\w)|\.$")
 _NOT_FOUND, _AMBIGUOUS = -1, -2
 
 
@@ -86,12 +87,16 @@ def _id_columns(
 
 
 def one_spelling(labels: Texts, known: Iterable[str] = ()) -> Texts:
-    """Merge labels that differ only in case: into a known class, or else the commonest."""
+    """Merge spellings such as "FRI" and "fr-i": into a known class, or else the commonest."""
     distinct, inverse, counts = np.unique(labels, return_inverse=True, return_counts=True)
     commonest_last = distinct[np.argsort(-counts, kind="stable")[::-1]].tolist()
-    spelling = {label.casefold(): label for label in [*commonest_last, *known]}
+    spelling = {_plain_label(label): label for label in [*commonest_last, *known]}
     spelling |= dict.fromkeys(_NO_LABEL, UNLABELLED)
-    return np.array([spelling[label.casefold()] for label in distinct.tolist()], str)[inverse]
+    return np.array([spelling[_plain_label(label)] for label in distinct.tolist()], str)[inverse]
+
+
+def _plain_label(label: str) -> str:
+    return _SPACING.sub("", unicodedata.normalize("NFKC", label).casefold())
 
 
 def match_ids(names: Texts, ids: Texts) -> Rows:
@@ -102,23 +107,26 @@ def match_ids(names: Texts, ids: Texts) -> Rows:
     """
     rows = np.full(len(names), _NOT_FOUND)
     spellings: list[Callable[[str], str]] = [str, _tidy, _stem]
-    tails = lambda name: [name.split("/", cut)[-1] for cut in range(name.count("/") + 1)]  # noqa: E731
     for spell in spellings:
         if not len(missing := np.flatnonzero(rows == _NOT_FOUND)):
             break
         wanted = [spell(name) for name in names[missing].tolist()]
-        keys = {tail for name in wanted for tail in tails(name)}
+        keys = {tail for name in wanted for tail in _tails(name)}
         whole: dict[str, int] = {}
         ending: dict[str, int] = {}
         for row, name in enumerate(map(spell, map(str, ids))):
-            for depth, tail in enumerate(tails(name)):
+            for depth, tail in enumerate(_tails(name)):
                 if tail in keys:
                     places = ending if depth else whole
                     places[tail] = _AMBIGUOUS if tail in places else row
         for at, name in zip(missing, wanted, strict=True):
-            longer = (whole[tail] for tail in tails(name) if tail in whole)
+            longer = (whole[tail] for tail in _tails(name) if tail in whole)
             rows[at] = whole.get(name, ending.get(name, next(longer, _NOT_FOUND)))
     return rows
+
+
+def _tails(path: str) -> list[str]:
+    return [path.split("/", cut)[-1] for cut in range(path.count("/") + 1)]
 
 
 def _tidy(name: str) -> str:

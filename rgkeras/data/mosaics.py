@@ -18,7 +18,7 @@ from rgkeras.data.fits_image import FitsImage, holds_only_tables
 from rgkeras.data.image_set import Prepared, Rows, Status
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
-from rgkeras.data.radio import Source
+from rgkeras.data.radio import Source, model_scale_and_beam
 from rgkeras.data.sky import unit_vectors
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
@@ -31,6 +31,10 @@ _OPEN_FILES = 100
 _POOR = (Status.OFF_MAP, Status.UNREADABLE, Status.BLANK, Status.BEAM_MISMATCH, Status.EDGE)
 
 
+def is_mosaic(path: Path) -> bool:
+    return is_fits(path.name) and not path.name.startswith(".") and not holds_only_tables(path)
+
+
 def find_mosaics(images: PathLike | Sequence[PathLike]) -> list[Path]:
     """The files that these files, folders and patterns name."""
     found = []
@@ -39,8 +43,7 @@ def find_mosaics(images: PathLike | Sequence[PathLike]) -> list[Path]:
             found.append(image)
             continue
         paths = image.rglob("*") if image.is_dir() else map(Path, glob.glob(str(image)))  # noqa: PTH207
-        named = (path for path in paths if is_fits(path.name) and not path.name.startswith("."))
-        if not (mosaics := sorted(path for path in named if not holds_only_tables(path))):
+        if not (mosaics := sorted(filter(is_mosaic, paths))):
             raise InputError(f"--image {image} matches no FITS image.")
         found += mosaics
     return list(dict.fromkeys(found))
@@ -133,10 +136,13 @@ class MosaicReader:
         return digest.hexdigest()
 
     def read(self, rows: Rows, preparation: Preparation) -> Prepared:
+        model_scale_and_beam(preparation)  # The wrong kind of model is no fault of any one row.
         pixels = np.zeros((len(rows), *preparation.shape), np.uint8)
         status = np.full(len(rows), Status.OFF_MAP, "U16")
         problems = {}
-        for at in np.flatnonzero(np.isnan(self.catalogue.ra[rows] + self.catalogue.dec[rows])):
+        for at in np.flatnonzero(
+            np.isnan(self.catalogue.ra[rows] + self.catalogue.dec[rows])
+        ).tolist():
             status[at] = Status.UNREADABLE
             problems[at] = f"Row {rows[at] + 1} of the catalogue has no position."
         for at, places in self._places(rows).items():

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from rgkeras.data.image_set import Pixels, Status
-from rgkeras.data.point_sources import is_point_source
+from rgkeras.data.point_sources import WIDEST, is_point_source
 from rgkeras.data.preparation import FIRST, Preparation
 from rgkeras.errors import InputError
 
@@ -71,9 +71,7 @@ def prepare(plane: Plane, source: Source, preparation: Preparation) -> tuple[Pix
     beyond the image become zero, and the rest is scaled onto 0 to 255: MiraBest's recipe. A source
     with a size and a level gets Radio Galaxy Zoo's mask and threshold. Rows keep FITS order.
     """
-    if preparation.pixel_scale is None or preparation.beam is None:
-        raise InputError("this model was not trained on radio images, so it cannot take FITS.")
-    scale, side = preparation.pixel_scale, preparation.size
+    (scale, model_beam), side = model_scale_and_beam(preparation), preparation.size
     steps = source.steps * scale
     zoom = max(steps[0, 0], steps[1, 1])
     if zoom > FINEST_PIXEL:
@@ -85,7 +83,7 @@ def prepare(plane: Plane, source: Source, preparation: Preparation) -> tuple[Pix
     window, centre = _window(plane, source.centre, side if same_scale else math.ceil(side * zoom))
     if source.in_mosaic and np.count_nonzero(window) < 0.9 * window.size and (window < 0).any():
         window = np.where(window == 0, np.float32(np.nan), window)
-    if source.beam and (width := _smoothing(source.beam, preparation.beam)):
+    if source.beam and (width := _smoothing(source.beam, model_beam)):
         window = _smooth(window, width / _FWHM * np.diag(source.steps))
     noise = clipped_deviation(window)
     field = _crop(window, centre, side) if same_scale else _resample(window, centre, steps, side)
@@ -102,17 +100,19 @@ def prepare(plane: Plane, source: Source, preparation: Preparation) -> tuple[Pix
     ):
         return np.zeros(preparation.shape, np.uint8), Status.BLANK
     pixels = ((field - low) / (high - low) * np.float32(255)).astype(np.uint8)[..., None]
-    return pixels, _status(pixels, known, source, preparation.beam, scale, preparation)
+    return pixels, _status(pixels, known, source, preparation)
+
+
+def model_scale_and_beam(preparation: Preparation) -> tuple[float, float]:
+    if preparation.pixel_scale is None or preparation.beam is None:
+        raise InputError("this model was not trained on radio images, so it cannot take FITS.")
+    return preparation.pixel_scale, preparation.beam
 
 
 def _status(
-    pixels: Pixels,
-    known: NDArray[np.bool_],
-    source: Source,
-    model_beam: float,
-    scale: float,
-    preparation: Preparation,
+    pixels: Pixels, known: NDArray[np.bool_], source: Source, preparation: Preparation
 ) -> Status:
+    scale, model_beam = model_scale_and_beam(preparation)
     # Without a beam in the header: no survey samples its own with fewer than two pixels.
     beam = source.beam.major if source.beam else 2 / source.steps.diagonal().min()
     if beam > COARSEST_BEAM * model_beam:
@@ -124,9 +124,13 @@ def _status(
         reach = preparation.size / 4
     if not known.all() and not known[_within(reach, preparation.size)].all():
         return Status.EDGE
-    # `ImageSet.read` looks for point sources of the model's beam; only here is a wider one known.
-    wider = beam > (1 + _SAME) * model_beam and not preparation.knows_point_sources
-    if wider and is_point_source(pixels[..., 0], beam / scale):
+    if preparation.knows_point_sources:
+        return Status.OK
+    # `ImageSet.read` judges by the model's beam. Only here are the image's and the size known.
+    beam = max(beam, model_beam)
+    if source.in_mosaic and 0 <= source.size <= WIDEST * beam:
+        return Status.UNRESOLVED
+    if beam > (1 + _SAME) * model_beam and is_point_source(pixels[..., 0], beam / scale):
         return Status.UNRESOLVED
     return Status.OK
 
@@ -213,8 +217,8 @@ def _resample(
 
 
 def _smoothing(beam: Beam, model_beam: float) -> float:
-    """The width of the Gaussian that brings a finer beam to the model's area; else zero."""
-    missing = model_beam**2 - beam.major * beam.minor
+    """The width of the Gaussian that brings a finer beam to the model's; else zero."""
+    missing = model_beam**2 - beam.major**2
     return math.sqrt(missing) if missing > 0.1 * model_beam**2 else 0.0
 
 
