@@ -58,12 +58,14 @@ def stretch(values: Values, names: Sequence[str], statistics: BandStatistics) ->
 
 
 def level_error(pixels: Values, index: list[int], statistics: BandStatistics) -> float:
-    """How many times brighter than the brightest training image, or dimmer than the dimmest."""
-    level = float(np.abs(pixels).mean(axis=0).sum())
-    dimmest, brightest = (
-        np.take(each, index).sum() for each in (statistics.dimmest, statistics.brightest)
-    )
-    return max(level / max(brightest, 1e-30), dimmest / max(level, 1e-30))
+    """How many times brighter than the brightest training image, or dimmer than the dimmest.
+
+    Too bright counts in any one band; too dim only overall, since water is black in the infrared.
+    """
+    levels = np.abs(pixels).mean(axis=0, dtype=float)
+    dimmest, brightest = np.take(statistics.dimmest, index), np.take(statistics.brightest, index)
+    too_bright = levels / np.where(brightest > 0, brightest, np.inf)
+    return float(max(too_bright.max(), dimmest.sum() / max(levels.sum(), 1e-30)))
 
 
 def reordering_gain(pixels: Values, index: list[int], statistics: BandStatistics) -> float:

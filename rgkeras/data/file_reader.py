@@ -93,7 +93,7 @@ class FileReader(RasterReader):
     def load(self, rows: Rows, preparation: Preparation | None) -> Iterator[tuple[int, Loaded]]:
         # In storage order, each file is opened once and decoded from top to bottom.
         in_order = np.argsort(rows, kind="stable").tolist()
-        for index, places in groupby(in_order, lambda place: self.entry_of_row[rows[place]]):
+        for index, places in groupby(in_order, lambda at: int(self.entry_of_row[rows[at]])):
             with _ImageFile(self.entries[index], self.options) as file:
                 source = {name: float(values[index]) for name, values in self.sources.items()}
                 for place in places:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from rgkeras.data.archives import is_archive, unpack
 from rgkeras.data.catalogue import as_catalogue
 from rgkeras.data.columns import KEY_NAMES, Table, column_for, find_column, listed, texts
+from rgkeras.data.cutout_positions import sky_columns
 from rgkeras.data.file_reader import FileReader
 from rgkeras.data.folders import Entry, as_id, folder_labels, list_files, single_files, walk
 from rgkeras.data.formats import HDF_ADVICE, HDF_SUFFIXES, IMAGE_SUFFIXES
@@ -30,7 +31,8 @@ def open_paths(
     """One archive, or any files and folders. Ids start at the folder that holds them all."""
     name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1:,} more"
     is_packed = len(paths) == 1 and is_archive(paths[0])
-    files, folders = [], set()
+    files: list[str] = []
+    folders = set()
     for path in [unpack(paths[0])] if is_packed else paths:
         if not path.exists():
             raise InputError(f"{path} is not a file or a folder.")
@@ -110,7 +112,8 @@ def _image_set(
     if not (could_be_cut or any(entry.may_be_mapped for entry in entries)):
         reader = FileReader(name, entries, options, sources=sources)
         ids = np.array([entry.id for entry in entries])
-        return ImageSet(name, reader, np.arange(len(entries)), ids, labels)
+        sky = {} if sources else sky_columns(entries)
+        return ImageSet(name, reader, np.arange(len(entries)), ids, labels, sky)
     from rgkeras.data.tiles import cut
 
     entry, tiles, ids, columns, groups = cut(entries, options, preparation)

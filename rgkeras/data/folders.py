@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -112,9 +112,9 @@ def folder_labels(ids: Sequence[str], is_archive: bool = False) -> list[str]:
     """Each image's class: its first folder, past any that only wrap or split the data set."""
     folders = [tuple(name.split("/")[:-1]) for name in ids]
     distinct = set(folders)
-    levels = zip(*filter(None, distinct), strict=False)
-    wrappers = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    if len(distinct - {()}) == 1 and not (is_archive and wrappers == 1):
+    levels = [set(names) - {None} for names in zip_longest(*distinct)]
+    wrappers = len(list(takewhile(lambda names: len(names) == 1, levels)))
+    if wrappers == len(levels) and not (is_archive and wrappers == 1):
         wrappers -= 1  # A lone folder of images is a class, unless it is what was zipped.
 
     def label(folder: tuple[str, ...]) -> str:
@@ -161,8 +161,8 @@ def _join_bands(names: Mapping[str, str], folder_name: str) -> tuple[list[Entry]
     def scene_id(folder: str, scene: str) -> str:
         if _SENTINEL_INSIDES.search(folder):
             return _SENTINEL_INSIDES.sub("", folder) or scene
-        is_own_folder = len(prefixes[folder]) == 1 and folder.rpartition("/")[2] == scene
-        parts = [folder] if is_own_folder else [folder, as_id(scene)]
+        # Where every scene has a folder to itself, those folders are names and not classes.
+        parts = [folder] if folder and len(prefixes) == len(scenes) else [folder, as_id(scene)]
         return "/".join(filter(None, parts)) or as_id(folder_name)
 
     taken = set(filter(is_in_scene, rasters)) if scenes else set()
@@ -174,10 +174,10 @@ def _are_bands(files: Mapping[str, str]) -> bool:
     """Names alone could mislead: plot_B1.tif and plot_B2.tif may be two plots."""
     if len(files) < 2:
         return False
-    from rgkeras.data.scenes import open_scene
+    from rgkeras.data.scenes import DifferentGroundError, open_scene
 
     try:
         with open_scene([Path(path) for path in files.values()]) as scene:
             return scene.crs is not None and len(scene.bands.names) == len(files)
     except InputError as error:
-        return "damaged" in str(error)
+        return not isinstance(error, DifferentGroundError)  # One bad band spoils one scene.

@@ -37,7 +37,8 @@ def decode_picture(
                 image.draft(None, (2 * shrunk_to, 2 * shrunk_to))
             mode = "L" if _is_grey(image) else "RGB"
             if not image.has_transparency_data:
-                return np.atleast_3d(image if image.mode == mode else image.convert(mode)), None
+                plain = image if image.mode == mode else image.convert(mode)
+                return np.atleast_3d(np.asarray(plain)), None
             pixels = np.asarray(image.convert(mode + "A"))
     except Image.UnidentifiedImageError:
         raise InputError("it is not an image in a format that rgkeras reads") from None
@@ -98,6 +99,7 @@ def resize(image: Pixels, size: int) -> Pixels:
     if image.shape[:2] == (size, size):
         return image
     planes = [image] if image.shape[2] == 3 else np.moveaxis(image, 2, 0)
-    return np.dstack(
-        [Image.fromarray(plane).resize((size, size), Image.Resampling.BICUBIC) for plane in planes]
+    resized = (
+        Image.fromarray(each).resize((size, size), Image.Resampling.BICUBIC) for each in planes
     )
+    return np.dstack([np.asarray(each) for each in resized])

@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from rasterio._err import CPLE_BaseError
-from rasterio.warp import transform
 
 from rgkeras.data.columns import Table
 from rgkeras.data.image_set import Rows, Texts
@@ -51,6 +49,9 @@ def by_crs(crs: Texts) -> Iterator[tuple[str, Rows]]:
 
 def reproject(source: str, target: str, east: Floats, north: Floats) -> Floats:
     """(2, points). A point that the target cannot hold, such as one in space, becomes NaN."""
+    from rasterio._err import CPLE_BaseError
+    from rasterio.warp import transform
+
     try:
         points = np.array(transform(source, target, east.tolist(), north.tolist()))
     except CPLE_BaseError:  # One such point fails them all.

@@ -6,7 +6,9 @@ from itertools import chain
 
 import numpy as np
 
+from rgkeras.console import log
 from rgkeras.data import radio
+from rgkeras.data.columns import listed
 from rgkeras.data.image_set import Prepared, Rows, Status
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
@@ -63,6 +65,9 @@ class RasterReader(ABC):
         if (first := next(rasters, None)) is None:
             raise self._refusal(problems)
         suited = preparation_for(chain([first], rasters))
+        if first.bands.are_guessed and suited.statistics and len(first.bands.names) > 1:
+            names = listed(first.bands.names, 13)
+            log.info(f"{self.name} does not name its bands: taking {names}. See --band-names.")
         if suited.kind == "radio" and (scale := self.options.get("pixel_scale")):
             beam = self.options.get("beam") or radio.PIXELS_PER_BEAM * scale
             return radio.suited_preparation(radio.Beam(beam, beam))

@@ -23,7 +23,6 @@ _MAX_NATIVE_SIZE = 1024
 _SAMPLE_SIDE = 32
 _EDGE_MISSING, _BLANK_MISSING = 0.1, 0.95
 _WRONG_LEVEL = 10
-_DOUBTFUL_ORDER = 1.5
 
 
 @dataclass(frozen=True)
@@ -86,6 +85,7 @@ class BandChoice(NamedTuple):
 
 def choose_bands(bands: Bands, options: DataOptions, preparation: Preparation | None) -> BandChoice:
     """The bands that the user asks for, or those of them that a model needs."""
+    goes_by_position = bands.are_guessed
     if names := options.get("band_names"):
         bands = rename(bands, names)
     elif preparation:
@@ -95,7 +95,7 @@ def choose_bands(bands: Bands, options: DataOptions, preparation: Preparation | 
     if preparation and not (_takes_pictures(preparation) and len(used) == 1):
         wanted = RGB if _takes_pictures(preparation) else preparation
         used = [used[index] for index in match(chosen, wanted)]
-    indexes = list(range(len(bands.names))) if bands.are_guessed else used
+    indexes = list(range(len(bands.names))) if goes_by_position else used
     return BandChoice(indexes, bands.take(indexes), list(map(indexes.index, used)), bool(names))
 
 
@@ -202,7 +202,9 @@ def prepare_raster(
         doubts = _doubts(raster, preparation)
     else:
         pixels = _as_picture(raster)
-    if doubts and (doubts.level_error > _WRONG_LEVEL or doubts.reordering_gain > _DOUBTFUL_ORDER):
+    # With few bands, unusual ground looks more like another order.
+    gain_by_chance = 1.1 + 1.5 / len(raster.bands.names)
+    if doubts and (doubts.level_error > _WRONG_LEVEL or doubts.reordering_gain > gain_by_chance):
         status = Status.UNFAMILIAR
     return Result(prepare_picture(pixels, preparation), status, doubts)
 

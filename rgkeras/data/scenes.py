@@ -1,9 +1,12 @@
 """Windows of a GeoTIFF, a VRT, a picture with a world file, or one file a band, by rasterio."""
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache, cached_property
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +21,7 @@ from rasterio.windows import Window
 from rgkeras.data.bands import Bands, named, unnamed
 from rgkeras.data.folders import band_file
 from rgkeras.data.formats import Source, sniff, vrt_sources
+from rgkeras.data.image_set import Pixels
 from rgkeras.data.pictures import refuse_if_enormous
 from rgkeras.data.places import METRES_A_DEGREE, WGS84
 from rgkeras.data.rasters import MAX_BANDS, BandChoice, Raster
@@ -28,8 +32,16 @@ MAX_SCENE_SIDE = 500_000
 _BRIGHTEST_REFLECTANCE = 10_000
 _JPEG_BLACK = 4
 _WORTH_AVERAGING = 1.1
+# From processing baseline 04.00, Sentinel-2 adds 1,000 to every value, and the bands do not say so.
+_RAISED_SENTINEL = re.compile(r"S2._MSIL\w\w_\w+_N0[4-9]\d\d_\w+\.SAFE.GRANULE.*_B\w+\.jp2$")
+
+_Masked = tuple[NDArray[Any], NDArray[np.bool_]]
 
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
+
+
+class DifferentGroundError(InputError):
+    """Files that were taken for the bands of one scene are not."""
 
 
 @contextmanager
@@ -89,15 +101,16 @@ class Scene:
         if dataset.dtypes[0].startswith("complex"):
             raise InputError("its values are complex; save their amplitude")
         block_bytes = np.dtype(dataset.dtypes[0]).itemsize * dataset.count
-        refuse_if_enormous(*dataset.block_shapes[0], block_bytes)
+        block_rows, block_columns = dataset.block_shapes[0]
+        refuse_if_enormous(block_rows, block_columns, block_bytes)
         if dataset is not self._grid and not (
             dataset.crs == self._grid.crs
             and np.allclose(dataset.bounds, self._grid.bounds, rtol=0, atol=max(dataset.res))
         ):
             names = " and ".join(Path(each.name).name for each in (dataset, self._grid))
-            raise InputError(f"{names} cover different ground; join the bands with gdalbuildvrt")
+            raise DifferentGroundError(f"{names} cover different ground")
 
-    def _read_palette(self) -> NDArray[np.uint8] | None:
+    def _read_palette(self) -> Pixels | None:
         if self._grid.colorinterp[0] != ColorInterp.palette:
             return None
         colours = np.array([colour[:3] for colour in self._grid.colormap(1).values()], np.uint8)
@@ -154,26 +167,20 @@ class Scene:
         shrink = resolution / self.resolution if resolution and self.resolution else 1
         shrink = shrink if shrink > _WORTH_AVERAGING else 1
         rows, columns = (max(1, round(side / shrink)) for side in (height, width))
-        layers = [self._layers[index] for index in choice.indexes if self._palette is None]
         depth = 1 if self._grid.dtypes[0] == "uint8" else 4
         refuse_if_enormous(rows, columns, depth * len(choice.indexes))
         inside = Window(x, y, min(width, self.width - x), min(height, self.height - y))
         shape = (max(1, round(inside.height / shrink)), max(1, round(inside.width / shrink)))
         with _damage_reported():
-            if self._palette is not None:
+            if self._palette is None:
+                values, missing = self._read_bands(choice.indexes, inside, shape, bool(tile))
+            else:
                 values, missing = self._read_colours(
                     self._palette[:, choice.indexes], inside, shape
                 )
-            else:
-                values, missing = self._read_layers(layers, inside, shape)
-        if (tile or self.crs) and len(choice.indexes) >= 3:
-            missing = missing | self._is_fill(values)
         if shape != (rows, columns):
             padding = ((0, rows - shape[0]), (0, columns - shape[1]), (0, 0))
-            values, missing = (
-                np.pad(values, padding),
-                np.pad(missing, padding, constant_values=True),
-            )
+            values, missing = np.pad(values, padding), np.pad(missing, padding, constant_values=1)
         return choice.raster(
             values,
             missing=missing if missing.any() else None,
@@ -182,27 +189,38 @@ class Scene:
             is_sixteen_bit_picture=self._is_sixteen_bit_picture(values),
         )
 
-    def _read_layers(
-        self, layers: Sequence[tuple[Any, int]], window: Window, shape: tuple[int, int]
-    ) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-        reads = [(dataset, [number]) for dataset, number in layers]
-        if not self._is_stack:
-            reads = [(self._grid, [number for _, number in layers])]
-        parts = [self._read_dataset(dataset, numbers, window, shape) for dataset, numbers in reads]
-        values, missing = (np.dstack(each) for each in zip(*parts, strict=True))
-        return values, missing
+    def _read_bands(
+        self, indexes: list[int], window: Window, shape: tuple[int, int], is_tile: bool
+    ) -> _Masked:
+        by_dataset = groupby((self._layers[index] for index in indexes), itemgetter(0))
+        parts = [
+            self._read_stored(dataset, [number for _, number in layers], window, shape)
+            for dataset, layers in by_dataset
+        ]
+        values, missing = (np.concatenate(each) for each in zip(*parts, strict=True))
+        values[missing] = 0
+        if (is_tile or self.crs) and len(indexes) >= 3:
+            # Black in every band is how most products mark gaps, whether or not they declare it.
+            black = _JPEG_BLACK if self._grid.driver == "JPEG" else 0
+            missing |= (np.abs(values) <= black).all(axis=0)
+        scales, offsets = self._calibration[indexes].T[..., None, None]
+        if (scales != 1).any() or offsets.any():
+            values = np.where(missing, 0, values * scales + offsets)
+        if values.dtype != np.uint8:
+            values = values.astype(np.float32, copy=False)
+        return np.moveaxis(values, 0, 2), np.moveaxis(missing, 0, 2)
 
-    def _read_colours(
-        self, palette: NDArray[np.uint8], window: Window, shape: tuple[int, int]
-    ) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-        entries = self._grid.read(1, window=window, out_shape=shape, masked=True)
-        colours = palette.take(entries.data, axis=0, mode="clip")
-        missing = np.broadcast_to(np.ma.getmaskarray(entries)[..., None], colours.shape)
-        return colours * ~missing, missing
+    @cached_property
+    def _calibration(self) -> NDArray[np.float64]:
+        """Each band's scale and offset."""
+        if self._grid.driver == "JP2OpenJPEG" and _RAISED_SENTINEL.search(self._grid.name):
+            return np.tile([1.0, -1000.0], (len(self._layers), 1))
+        return np.array([(of.scales[band - 1], of.offsets[band - 1]) for of, band in self._layers])
 
-    def _read_dataset(
+    def _read_stored(
         self, dataset: Any, numbers: list[int], window: Window, shape: tuple[int, int]
-    ) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    ) -> _Masked:
+        """As (bands, rows, columns), from a dataset whose grid may be coarser than the scene's."""
         across, down = dataset.width / self.width, dataset.height / self.height
         x, y, width, height = window.flatten()
         request = {
@@ -210,24 +228,21 @@ class Scene:
             "out_shape": (len(numbers), *shape),
             "resampling": Resampling.average if height * down >= shape[0] else Resampling.bilinear,
         }
-        values = np.moveaxis(dataset.read(numbers, **request), 0, 2)
-        index = np.subtract(numbers, 1)
-        scales, offsets = np.take(dataset.scales, index), np.take(dataset.offsets, index)
-        if (scales != 1).any() or offsets.any():
-            values = (values * scales + offsets).astype(np.float32)
-        elif values.dtype != np.uint8:
-            with np.errstate(over="ignore"):  # Nodata is often the largest double.
-                values = values.astype(np.float32)
-        missing = ~np.isfinite(values)
-        if dataset.mask_flag_enums[index[0]] != [MaskFlags.all_valid]:
-            missing |= np.moveaxis(dataset.read_masks(numbers, **request), 0, 2) == 0
-        values[missing] = 0
+        values = dataset.read(numbers, **request)
+        missing = np.zeros(values.shape, bool)
+        if values.dtype.kind != "u":
+            missing = (values == -9999) | ~(np.abs(values) < 1e30)  # Often left undeclared.
+        flags = dataset.mask_flag_enums[numbers[0] - 1]
+        alpha_is_data = MaskFlags.alpha in flags and len(self._layers) == dataset.count
+        if MaskFlags.all_valid not in flags and not alpha_is_data:
+            missing |= dataset.read_masks(numbers, **request) == 0
         return values, missing
 
-    def _is_fill(self, values: NDArray[Any]) -> NDArray[np.bool_]:
-        """Black in every band is how most products mark gaps, whether or not they declare it."""
-        black = _JPEG_BLACK if self._grid.driver == "JPEG" else 0
-        return (np.abs(values) <= black).all(axis=2, keepdims=True)
+    def _read_colours(self, palette: Pixels, window: Window, shape: tuple[int, int]) -> _Masked:
+        entries = self._grid.read(1, window=window, out_shape=shape, masked=True)
+        colours = palette.take(entries.data, axis=0, mode="clip")
+        missing = np.broadcast_to(np.ma.getmaskarray(entries)[..., None], colours.shape)
+        return colours * ~missing, missing
 
     def _is_sixteen_bit_picture(self, values: NDArray[Any]) -> bool:
         is_plain = self._grid.dtypes[0] == "uint16" and len(self._layers) in (1, 3) and not self.crs

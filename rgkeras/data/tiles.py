@@ -1,22 +1,23 @@
 """Cutting scenes into tiles; where each tile lies; which tiles are neighbours."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from affine import Affine
 from numpy.typing import NDArray
+from rasterio.transform import Affine
 
-from rgkeras.console import progress
-from rgkeras.data.file_reader import WHOLE
+from rgkeras.console import log, progress
+from rgkeras.data.columns import TEXT, texts
 from rgkeras.data.folders import Entry
 from rgkeras.data.image_set import Rows, Texts
 from rgkeras.data.options import DataOptions
 from rgkeras.data.places import METRES_A_DEGREE, place_columns
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.rasters import SCALE_TOLERANCE
-from rgkeras.data.scenes import Scene, open_scene
+from rgkeras.data.scenes import MAX_SCENE_SIDE, Scene, open_scene
 from rgkeras.data.sky import unit_vectors
 from rgkeras.errors import InputError
 
@@ -54,43 +55,56 @@ class _Grid(NamedTuple):
 
 def cut(entries: Sequence[Entry], options: DataOptions, preparation: Preparation | None) -> Tiling:
     """Read each scene's header, and lay out its tiles in rows from the top left."""
+    grids = _read_headers(entries, options, preparation)
+    shapes = np.array([grid.shape for grid in grids])
+    counts = shapes.prod(axis=1)
+    entry = np.repeat(np.arange(len(grids)), counts)
+    row, column = np.divmod(
+        np.arange(len(entry)) - (counts.cumsum() - counts)[entry], shapes[entry, 1]
+    )
+    side, width, height, transform, crs, resolution = (
+        np.array(field)[entry] for field in zip(*grids, strict=True)
+    )
+    x, y = column * side, row * side
+    width = np.where(side, np.minimum(side, width - x), width)
+    height = np.where(side, np.minimum(side, height - y), height)
+
+    ids = np.array([each.id for each in entries], TEXT)[entry]
+    columns: dict[str, NDArray[Any]] = {}
+    if side.any():
+        columns = {"x": x, "y": y, "width": width, "height": height}
+        for mark, values in zip(("#x", "_y", "_w", "_h"), columns.values(), strict=True):
+            np.add(ids, mark + values.astype(TEXT), out=ids, where=side > 0)
+        log.info(f"Cut into {np.count_nonzero(side):,} tiles of {side.max()} pixels.")
+    # Without a georeference, each scene is a world of its own, measured in tiles.
+    centres = np.column_stack([column, row, (entry + 1) * MAX_SCENE_SIDE]).astype(float)
+    if (is_mapped := crs != "").any():
+        columns |= place_columns(transform, crs, x, y, width, height)
+        ground = resolution * np.where(side, side, np.maximum(width, height))
+        radius = np.degrees(METRES_A_DEGREE) / np.median(ground[is_mapped])
+        on_globe = radius * unit_vectors(columns["lon"], columns["lat"])
+        centres = np.where(np.isfinite(on_globe), on_globe, centres)
+    groups = neighbourhoods(centres) if columns else None
+    return Tiling(
+        entry, np.column_stack([x, y, side]).astype(np.int32), texts(ids), columns, groups
+    )
+
+
+def _read_headers(
+    entries: Sequence[Entry], options: DataOptions, preparation: Preparation | None
+) -> list[_Grid]:
     grids, total = [], 0
     with progress("Reading headers", len(entries)) as advance:
         for entry in entries:
             grids.append(_grid(entry, options, preparation))
-            total += np.prod(grids[-1].shape)
+            total += math.prod(grids[-1].shape)
             if total > MAX_TILES:
                 raise InputError(
                     f"{entry.id} takes the tiles past the limit of {MAX_TILES:,}; "
                     "give fewer scenes at a time, or a larger --tile."
                 )
             advance(1)
-    shapes = np.array([grid.shape for grid in grids])
-    counts = shapes.prod(axis=1)
-    entry = np.repeat(np.arange(len(grids)), counts)
-    side, width, height, transform, crs, resolution = map(np.array, zip(*grids, strict=True))
-    side, width, height = side[entry], width[entry], height[entry]
-    row, column = np.divmod(np.arange(total) - (counts.cumsum() - counts)[entry], shapes[entry, 1])
-    x, y = column * side, row * side
-    width, height = (
-        np.where(side, np.minimum(side, whole - start), whole)
-        for whole, start in ((width, x), (height, y))
-    )
-    ids = np.array([each.id for each in entries])[entry]
-    if side.any():
-        windows = zip(ids.tolist(), *(each.tolist() for each in (x, y, width, height)), strict=True)
-        ids = np.where(side, ["{}#x{}_y{}_w{}_h{}".format(*each) for each in windows], ids)
-    columns = {"x": x, "y": y, "width": width, "height": height} if side.any() else {}
-    # Without a georeference, each scene is a world of its own, measured in tiles.
-    centres = np.stack([column, row, entry * 2 * BLOCK], axis=1).astype(float)
-    is_mapped = crs[entry] != ""
-    if is_mapped.any():
-        columns |= place_columns(transform[entry], crs[entry], x, y, width, height)
-        ground = resolution[entry] * np.where(side, side, np.maximum(width, height))
-        radius = np.degrees(METRES_A_DEGREE) / np.median(ground[is_mapped])
-        centres[is_mapped] = (radius * unit_vectors(columns["lon"], columns["lat"]))[is_mapped]
-    groups = neighbourhoods(centres) if columns else None
-    return Tiling(entry, np.stack([x, y, side], axis=1).astype(np.int32), ids, columns, groups)
+    return grids
 
 
 def _grid(entry: Entry, options: DataOptions, preparation: Preparation | None) -> _Grid:
@@ -119,7 +133,7 @@ def _tile_side(scene: Scene, options: DataOptions, preparation: Preparation | No
         side = preparation.tile
     elif scene.resolution and longest / shrink > LARGEST_UNCUT:
         side = DEFAULT_TILE * shrink
-    return round(side) if longest > side * SCALE_TOLERANCE else WHOLE[2]
+    return round(side) if longest > side * SCALE_TOLERANCE else 0
 
 
 def neighbourhoods(centres: NDArray[np.float64]) -> Rows:
