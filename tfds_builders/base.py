@@ -2,6 +2,7 @@
 
 import abc
 import io
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -80,11 +81,17 @@ class BaseBuilder(tfds.core.GeneratorBasedBuilder):
         self._downloads = Path(options.get("download_dir") or self.data_dir_root / "downloads")
         self._manual_dir = Path(config.manual_dir or self._downloads / "manual").resolve()
         self._built = Provenance.load(Path(self.data_dir))
+        self._cap = config.max_examples_per_split
         with ExitStack() as stack:
             if self._built and self._built.is_stale(self.data_set, self._manual_dir):
                 stack.enter_context(_set_aside(Path(self.data_dir)))
                 self.info.set_splits(tfds.core.SplitDict([]))
-            super().download_and_prepare(download_config=config, **options)
+            try:
+                super().download_and_prepare(download_config=config, **options)
+            except InputError as error:
+                if "tensorflow_datasets.scripts.cli.build" in sys.modules:
+                    sys.exit(f"error: {error}")  # `tfds build` would bury it in a traceback.
+                raise
 
     def _info(self) -> tfds.core.DatasetInfo:
         features = {"id": tfds.features.Text(), **self.features()}
@@ -102,6 +109,8 @@ class BaseBuilder(tfds.core.GeneratorBasedBuilder):
         if source.is_file():
             self.check(source, provenance.notes)
         splits = self.read_splits(source, provenance.notes)
+        if self._cap is not None:
+            provenance.notes.append(f"built with at most {self._cap:,} images a split")
         provenance.save(Path(self.data_dir))
         return {name: self._generate_examples(examples) for name, examples in splits.items()}
 

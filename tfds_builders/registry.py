@@ -28,7 +28,8 @@ class Download:
 
 @dataclass(frozen=True)
 class DataSet:
-    """
+    """One data set's published files and layout.
+
     Attributes:
         version: Raise it with any change to what the builder yields.
         configs: The first is the default.
@@ -49,7 +50,7 @@ class DataSet:
     @property
     def source_names(self) -> tuple[str, ...]:
         """What the manual folder may hold, best first."""
-        return tuple(filter(None, (self.archive and self.archive.name, self.folder)))
+        return tuple(filter(None, (self.archive.name if self.archive else None, self.folder)))
 
     def source_in(self, manual_dir: Path) -> Path | None:
         paths = (manual_dir / name for name in self.source_names)
@@ -61,7 +62,7 @@ class DataSet:
         if source is None:
             return None
         lists = (manual_dir / each.name for each in self.split_lists)
-        paths = sorted(walk(source)) if source.is_dir() else [str(source)]
+        paths = sorted(walk(str(source))) if source.is_dir() else [str(source)]
         paths += [str(path) for path in lists if path.exists()]
         states = [(path, (stat := os.stat(path)).st_size, stat.st_mtime_ns) for path in paths]  # noqa: PTH116
         return hashlib.sha256(repr(states).encode()).hexdigest()

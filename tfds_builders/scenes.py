@@ -56,14 +56,14 @@ class SceneBuilder(BaseBuilder):
     def _find_images(self, source: Path) -> dict[str, File]:
         paths: list[File]
         if source.is_dir():
-            paths = [Path(path) for path in sorted(walk(source))]
+            paths = [Path(path) for path in sorted(walk(str(source)))]
         else:
             root = zipfile.Path(source)
             paths = [root / name for name in root.root.namelist()]
         files: dict[str, File] = {}
         stems: dict[str, File] = {}
         for path in paths:
-            label = path.parent.name
+            label = Path(str(path)).parent.name
             if path.suffix.lower() not in _SUFFIXES:
                 continue
             if label.lower() not in self.CLASSES:
@@ -95,7 +95,7 @@ class SceneBuilder(BaseBuilder):
         lists = {each: folder / each.name for each in self.data_set.split_lists}
         if not any(path.exists() for path in lists.values()):
             return None
-        split_of_stem = {}
+        split_of_stem: dict[str, str] = {}
         for split, (published, path) in zip(self.data_set.splits, lists.items(), strict=True):
             if not (path.exists() and published.matches(path)):
                 raise InputError(

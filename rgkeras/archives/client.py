@@ -7,9 +7,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
 
-import requests
-import urllib3
-
 from rgkeras import __version__
 from rgkeras.errors import InputError
 
@@ -66,6 +63,8 @@ class Client:
             if not 0 < value <= most:
                 raise InputError(f"--{option} must be above 0 and at most {most}; got {value}.")
         self.rate, self.attempts, self.timeout = rate, attempts, timeout
+        import requests  # Here, so that commands which download nothing start sooner.
+
         self._session = requests.Session()
         self._session.headers["User-Agent"] = f"rgkeras/{__version__}"
         self._turn = threading.Lock()
@@ -110,9 +109,10 @@ class Client:
             time.sleep(max(0, self._next_request - time.monotonic()))
             self._next_request = time.monotonic() + 1 / self.rate
 
-    def _copy(
-        self, method: str, url: str, sink: IO[bytes], limit: int, **options: Any
-    ) -> requests.Response:
+    def _copy(self, method: str, url: str, sink: IO[bytes], limit: int, **options: Any) -> Any:
+        import requests
+        import urllib3
+
         self._wait_for_turn()
         try:
             with self._session.request(

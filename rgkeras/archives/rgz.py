@@ -4,16 +4,29 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from rgkeras.archives.cutout_table import TABLE
 from rgkeras.console import log
+from rgkeras.data.catalogue import Catalogue
 from rgkeras.data.fits import read_fits
 from rgkeras.data.image_set import WITHOUT_PIXELS
 from rgkeras.data.preparation import FIRST
 from rgkeras.data.tables import read_table
 from rgkeras.errors import InputError
 
-SIZES = "LAE > 15 and LAE < 270"  # Arcseconds.
-TABLE = "catalogue.csv"
-_COLUMNS = ("file", "ra", "dec", "size", "OL", "match")
+SMALLEST, LARGEST = 15, 270  # Arcseconds.
+_COLUMNS = ("file", "ra_deg", "dec_deg", "LAS", "OL", "match")
+
+
+def selection(sources: Catalogue, name: str) -> NDArray[np.bool_]:
+    if np.isnan(sources.size).all() or np.isnan(sources.level).all():
+        raise InputError(
+            f"{name} lacks the columns LAE and OL; --rgz-dr1 takes "
+            "DR1_FIRST_radio_classifications.csv from doi:10.5281/zenodo.10656393."
+        )
+    return (sources.size > SMALLEST) & (sources.size < LARGEST)
 
 
 def read_fetched(folder: Path) -> Iterator[dict[str, Any]]:

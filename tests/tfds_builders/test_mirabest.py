@@ -119,9 +119,20 @@ def test_a_pickle_cannot_run_code(archive, manual, tmp_path):
     assert not (tmp_path / "made").exists()
 
 
-def test_tfds_build_on_the_real_archive_serves_later_commands(real_data, tmp_path):
+def tfds_build(manual_dir):
     command = [sys.executable, "-m", "tensorflow_datasets.scripts.cli.main", "build"]
-    command += ["tfds_builders/mirabest", "--config", "all", "--manual_dir", real_data]
-    subprocess.run(command, cwd=Path(__file__).parents[2], check=True, capture_output=True)
+    command += ["tfds_builders/mirabest", "--config", "all", "--manual_dir", manual_dir]
+    return subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+
+
+def test_tfds_build_refuses_in_one_line(manual):
+    write_mirabest(manual)
+    result = tfds_build(manual)
+    assert (result.returncode, "Traceback" in result.stderr) == (1, False)
+    assert "is not the published archive" in result.stderr.splitlines()[-1]
+
+
+def test_tfds_build_on_the_real_archive_serves_later_commands(real_data):
+    assert tfds_build(real_data).returncode == 0
     assert Counter(open_tfds("mirabest").labels.tolist()) == {"FRI": 517, "FRII": 552}
     assert Counter(open_tfds("mirabest:test").labels.tolist()) == {"FRI": 74, "FRII": 79}

@@ -1,4 +1,4 @@
-"""Radio Galaxy Zoo: unlabelled FIRST cutouts, from the published batches or from `rgkeras fetch`."""
+"""Radio Galaxy Zoo: unlabelled FIRST cutouts, from the published batches or from SkyView."""
 
 import hashlib
 import math
