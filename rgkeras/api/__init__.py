@@ -1,13 +1,19 @@
 """One function a command. Each takes DATA as the command does, or as NumPy arrays."""
 
 from rgkeras.api.evaluate import evaluate
+from rgkeras.api.fetch import fetch, fetch_gibs, fetch_skyview
 from rgkeras.api.predict import predict
 from rgkeras.api.pretrain import pretrain
+from rgkeras.api.suggest import suggest
 from rgkeras.api.train import train
 
 __all__ = [
     "evaluate",
+    "fetch",
+    "fetch_gibs",
+    "fetch_skyview",
     "predict",
     "pretrain",
+    "suggest",
     "train",
 ]

@@ -17,8 +17,10 @@ from rgkeras.errors import InputError
 COMMANDS = (
     "train",
     "pretrain",
+    "suggest",
     "predict",
     "evaluate",
+    "fetch",
 )
 
 

@@ -18,7 +18,7 @@ class Earth(Recipe):
         backbone: A Hugging Face name that keras-hub can load, or a folder of such a model's files.
         precision: Of DINOv2's matrix products in `model.onnx`. `model.keras` is always float32.
         width: The most dimensions that the embedding keeps.
-        band_weight: The spread of the other bands' features; each block of the backbone's has 1.
+        band_weight: The spread of the other bands' features, where the backbone's have 1.
         neighbours: Edges from each image in the graph.
         reach: The share of a label that survives each step along an edge.
         rounds: How often the head is fitted again to its own answers.
@@ -32,7 +32,7 @@ class Earth(Recipe):
     size: int = setting(224, 28, 1024)
     precision: Literal["int8", "float32"] = "int8"
     width: int = setting(512, 2)
-    band_weight: float = setting(1.5)
+    band_weight: float = setting(0.75)
     neighbours: int = setting(20, 1, 100)
     reach: float = setting(0.95, 0.01, 0.999)
     ridge: float = setting(0.5, 1e-3)

@@ -55,16 +55,18 @@ class EarthTrainer(Pretrainer[Earth]):
         write_projector(self.run.tensorboard, shown, self.embed(shown))
 
     def embed(self, images: StoredImages) -> Array:
+        if not hasattr(self, "whitening"):
+            self._whiten(images)
         return unit(self.whitening(self.features(images)))
 
     def _whiten(self, images: StoredImages) -> None:
         if (rows := frozenset(images.rows.tolist())) == self.whitened_rows:
             return
         self.whitened_rows = rows
-        widths = [block.shape[1] for block in self.network.layers[-1].input]
+        widths = [block.shape[1] for block in keras.tree.flatten(self.network.layers[-1].input)]
         weights = [1.0] * len(widths)
         if len(self.preparation.bands) > 3:
-            weights[-1] = self.recipe.band_weight
+            weights[-1] = self.recipe.band_weight * (len(widths) - 1) ** 0.5
         features = self.features(images.sample(WHITENING_IMAGES))
         self.whitening = fit_whitening(features, widths, weights, self.recipe.width)
 

@@ -19,7 +19,8 @@ from rgkeras.data.stored import StoredImages
 from rgkeras.diagnostics.metrics import Array
 from rgkeras.errors import InputError
 from rgkeras.files import atomic, cache_dir
-from rgkeras.inference.model import CORES, open_session
+from rgkeras.inference.in_order import CORES
+from rgkeras.inference.model import open_session
 from rgkeras.training.dinov2_graph import can_write, dinov2_graph
 
 _FORMAT = 1

@@ -1,0 +1,67 @@
+"""Pick the images most worth labelling next."""
+
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+
+from rgkeras.console import log
+from rgkeras.data.image_set import UNLABELLED, Status, Texts
+from rgkeras.data.open import Data, open_labelled
+from rgkeras.data.options import DataOptions
+from rgkeras.data.tables import check_table_suffix, write_table
+from rgkeras.files import PathLike, refuse_to_overwrite
+from rgkeras.inference.model import Model, load_model
+from rgkeras.inference.scan import scan_all
+
+
+def suggest(
+    model: Model | PathLike,
+    data: Data,
+    n: int,
+    out: PathLike | None = None,
+    *,
+    labels: PathLike | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    **options: Unpack[DataOptions],
+) -> Texts:
+    """The ids of the `n` images most worth labelling, best first.
+
+    With a featuriser and no labels they are typical and well spread. With a classifier, or with
+    labels of two classes or more, they are uncertain and diverse.
+
+    Args:
+        out: A table to write, of `id` and a blank `label`. Filled in, it is `train`'s `labels`.
+        labels: A table of those already done. By default DATA's own labels, unless every image
+            has one, as in a benchmark: then they are ignored.
+    """
+    from rgkeras.search.choose import check_count, choose
+    from rgkeras.search.head import provisional_probabilities
+
+    model = load_model(model)
+    if out is not None:
+        refuse_to_overwrite(Path(out), overwrite)
+        check_table_suffix(Path(out))
+    images = open_labelled(data, labels, model.preparation, options)
+    known = images.labels
+    if labels is None and images.is_labelled.all():
+        log.info(f"Every image of {images.title} has a label; choosing as if none had.")
+        known = np.full(len(images), UNLABELLED)
+    check_count(n, int((known == UNLABELLED).sum()))
+
+    scanned = scan_all(model, images)
+    usable = np.isin(scanned.status, [Status.OK, Status.UNFAMILIAR])
+    usable |= scanned.has_pixels & (known != UNLABELLED)
+    embeddings, known = scanned.embedding[usable], known[usable]
+    probabilities = (
+        scanned.probabilities[usable]
+        if model.classes
+        else provisional_probabilities(embeddings, known)
+    )
+    kind = "typical and well-spread" if probabilities is None else "uncertain and diverse"
+    log.info(f"Choosing {kind} images among {(known == UNLABELLED).sum():,} without a label.")
+    ids = images.ids[usable][choose(embeddings, n, seed, known != UNLABELLED, probabilities)]
+    if out is not None:
+        write_table(out, [{"id": ids, "label": np.full(n, UNLABELLED)}])
+    return ids

@@ -1,0 +1,1 @@
+"""Working among embeddings: neighbours, choosing what to label, and spreading labels."""

@@ -1,0 +1,87 @@
+"""Which images are most worth labelling."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rgkeras.data.image_set import Rows
+from rgkeras.diagnostics.metrics import Array
+from rgkeras.diagnostics.neighbours import unit
+from rgkeras.errors import InputError
+from rgkeras.search.neighbours import neighbourhoods
+
+MAX_CHOSEN = 10_000
+_SAMPLE = 8_000
+_DOUBTFUL_PER_CHOICE = 10
+_SMOOTHING_NEIGHBOURS = 10
+_TRIALS_PER_ROW = 5
+
+
+def check_count(n: int, unlabelled: int) -> None:
+    if not unlabelled:
+        raise InputError("No usable image is left without a label, so there is nothing to choose.")
+    if not 1 <= n <= (most := min(unlabelled, MAX_CHOSEN)):
+        raise InputError(
+            f"Cannot choose {n:,} of {unlabelled:,} unlabelled images; ask for 1 to {most:,}."
+        )
+
+
+def choose(
+    embeddings: Array,
+    n: int,
+    seed: int = 0,
+    labelled: Sequence[int] | Array = (),
+    probabilities: Array | None = None,
+) -> Rows:
+    """The rows of `n` images to label, most useful first.
+
+    Each is the image that best stands for those which nothing labelled or chosen yet resembles
+    (greedy facility location), so the choice is typical and well spread. Given `probabilities`,
+    only the images nearest to a tie between two classes need standing for, so the choice is
+    uncertain and diverse. A large archive is sampled, which bounds the time and the memory.
+
+    Args:
+        embeddings: (images, features), compared by the angle about their mean.
+        n: How many to choose.
+        seed: Fixes the choice.
+        labelled: Rows, or a mask of them, that have a label and so are never chosen.
+        probabilities: (images, classes), from a classifier trained on the labels so far.
+    """
+    is_open = np.ones(len(embeddings), bool)
+    is_open[labelled if len(labelled) else []] = False
+    rows, done = np.flatnonzero(is_open), np.flatnonzero(~is_open)
+    check_count(n, len(rows))
+    random = np.random.default_rng(abs(seed))
+    rows, done = random.permutation(rows), random.permutation(done)[:_SAMPLE]
+    centre = embeddings[rows[:_SAMPLE]].mean(axis=0, dtype=np.float32)
+    need = np.ones(len(embeddings), np.float32)
+    if probabilities is not None:
+        second, first = np.sort(probabilities, axis=1)[:, -2:].T
+        need[:] = 1 - (first - second)
+        rows = rows[np.argsort(-need[rows], kind="stable")[: _DOUBTFUL_PER_CHOICE * n]]
+    rows = rows[: max(_SAMPLE, 2 * n)]
+    vectors = unit(embeddings[np.concatenate([rows, done])] - centre)
+    if probabilities is None:
+        vectors = _smoothed(vectors)
+    return rows[_cover(vectors[: len(rows)], vectors[len(rows) :], need[rows], n, random)]
+
+
+def _smoothed(vectors: Array) -> Array:
+    """Each vector drawn towards its neighbours, which keeps what they have in common."""
+    _, rows = neighbourhoods(vectors, _SMOOTHING_NEIGHBOURS + 1)
+    return unit(vectors + 2 * sum(vectors[column] for column in rows.T) / rows.shape[1])
+
+
+def _cover(vectors: Array, taken: Array, need: Array, n: int, random: np.random.Generator) -> Rows:
+    """Stochastic greedy choice (Mirzasoleiman et al. 2015): its time does not grow with `n`."""
+    covered = (vectors @ taken.T).max(axis=1, initial=0)
+    trials = min(-(-_TRIALS_PER_ROW * len(vectors) // n), 1_000)
+    is_free = np.ones(len(vectors), bool)
+    chosen = np.empty(n, np.intp)
+    for turn in range(n):
+        candidates = random.permutation(np.flatnonzero(is_free))[:trials]
+        cover = np.maximum(vectors[candidates] @ vectors.T, covered)
+        best = np.argmax((cover - covered) @ need)
+        chosen[turn], covered = candidates[best], cover[best]
+        is_free[chosen[turn]] = False
+    return chosen

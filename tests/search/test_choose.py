@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from rgkeras.errors import InputError
+from rgkeras.search.choose import choose
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_one_typical_image_from_each_cluster_largest_first(clusters, seed):
+    vectors, labels = clusters([400, 100, 50, 30, 20, 20], seed=seed)
+    outliers = np.random.default_rng(99).normal(size=(10, 32)) / 32**0.5
+    rows = choose(np.vstack([vectors, outliers]), 6, seed)
+    assert rows.max() < len(vectors)
+    assert sorted(labels[rows]) == list(range(6))
+    assert labels[rows[0]] == 0
+
+
+def test_clusters_that_have_a_label_are_passed_over(clusters):
+    vectors, labels = clusters([80] * 6)
+    done = [np.flatnonzero(labels == each)[0] for each in range(3)]
+    rows = choose(vectors, 3, labelled=done)
+    assert sorted(labels[rows]) == [3, 4, 5]
+    np.testing.assert_array_equal(rows, choose(vectors, 3, labelled=np.isin(range(480), done)))
+
+
+def test_given_probabilities_it_spreads_over_the_doubtful_images(clusters):
+    vectors, labels = clusters([200, 200, 10, 10, 10])
+    first = np.where(labels < 2, 0.99, 0.5 + labels / 100)
+    rows = choose(vectors, 3, probabilities=np.column_stack([first, 1 - first]))
+    assert sorted(labels[rows]) == [2, 3, 4]
+
+
+@pytest.mark.parametrize("count", [1, 2, 25])
+def test_identical_images_still_give_distinct_rows(count):
+    assert sorted(choose(np.ones((count, 8)), count)) == list(range(count))
+
+
+def test_a_large_archive_is_sampled_from_end_to_end():
+    labels = np.repeat(np.arange(8), 25_000)
+    vectors = np.eye(8)[labels] + np.random.default_rng(0).normal(0, 0.05, (len(labels), 8))
+    assert sorted(labels[choose(vectors, 8)]) == list(range(8))
+
+
+@pytest.mark.parametrize("n", [0, 9])
+def test_an_impossible_number_is_refused(n):
+    with pytest.raises(InputError, match=f"Cannot choose {n} of 8 unlabelled"):
+        choose(np.eye(10), n, labelled=[0, 1])
