@@ -104,7 +104,7 @@ def test_a_vrt_reads_only_local_rasters_and_is_no_upload(tmp_path):
     ("side", "options", "message"),
     [
         (2_000_000, {}, "it claims 2,000,000 × 2,000,000 pixels"),
-        (400_000, {"tile": 8}, "past the limit of 5,000,000"),
+        (400_000, {"tile": 8}, "past the limit of 2,000,000"),
     ],
 )
 def test_an_enormous_scene_is_refused(tmp_path, side, options, message):
