@@ -1,13 +1,14 @@
 """HTTP requests that time out, retry within bounds and keep to a rate."""
 
-import io
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from rgkeras import __version__
+from rgkeras.console import progress
 from rgkeras.errors import InputError
 
 MAX_REPLY_BYTES = 256 << 20
@@ -76,16 +77,21 @@ class Client:
         """The parsed reply. `parse` raises `DownloadError` to count a try as failed."""
 
         def attempt() -> Value:
-            body = io.BytesIO()
-            reply = self._copy(method, url, body, MAX_REPLY_BYTES, **options)
-            return parse(Reply(reply.url, body.getvalue(), reply.headers))
+            with self._request(method, url, **options) as reply:
+                content = b"".join(self._chunks(reply, MAX_REPLY_BYTES))
+            return parse(Reply(reply.url, content, reply.headers))
 
         return self._retry(attempt)
 
     def save(self, url: str, path: Path) -> None:
         def attempt() -> None:
-            with path.open("wb") as file:
-                self._copy("GET", url, file, MAX_FILE_BYTES)
+            with (
+                self._request("GET", url) as reply,
+                path.open("wb") as file,
+                progress("Bytes", _whole_number(reply.headers, "Content-Length")) as advance,
+            ):
+                for chunk in self._chunks(reply, MAX_FILE_BYTES):
+                    advance(file.write(chunk))
 
         self._retry(attempt)
 
@@ -109,7 +115,9 @@ class Client:
             time.sleep(max(0, self._next_request - time.monotonic()))
             self._next_request = time.monotonic() + 1 / self.rate
 
-    def _copy(self, method: str, url: str, sink: IO[bytes], limit: int, **options: Any) -> Any:
+    @contextmanager
+    def _request(self, method: str, url: str, **options: Any) -> Iterator[Any]:
+        """A successful reply, still unread. Any failure while it is read is a `DownloadError`."""
         import requests
         import urllib3
 
@@ -119,24 +127,30 @@ class Client:
                 method, url, stream=True, timeout=self.timeout, **options
             ) as reply:
                 if not reply.ok:
-                    wait = reply.headers.get("Retry-After", "")
                     raise DownloadError(
                         f"{url} answered {reply.status_code} {reply.reason}",
                         reply.status_code,
                         reply.raw.read(2000, decode_content=True).decode(errors="replace"),
-                        int(wait) if wait.isdecimal() else 0,
+                        _whole_number(reply.headers, "Retry-After"),
                     )
-                start = time.monotonic()
-                while chunk := reply.raw.read1(1 << 16, decode_content=True):
-                    sink.write(chunk)
-                    if sink.tell() > limit:
-                        raise DownloadError(f"{url} sent over {limit >> 20} MiB", status=413)
-                    if time.monotonic() - start > self.timeout + sink.tell() / SLOWEST:
-                        raise requests.Timeout
-                return reply
-        except (requests.Timeout, urllib3.exceptions.ReadTimeoutError):
+                yield reply
+        except (TimeoutError, requests.Timeout, urllib3.exceptions.ReadTimeoutError):
             raise DownloadError(f"{url} timed out") from None
         except requests.RequestException:
             raise DownloadError(f"{url} cannot be reached") from None
         except urllib3.exceptions.HTTPError:
             raise DownloadError(f"{url} broke off") from None
+
+    def _chunks(self, reply: Any, limit: int) -> Iterator[bytes]:
+        start, received = time.monotonic(), 0
+        while chunk := reply.raw.read1(1 << 16, decode_content=True):
+            received += len(chunk)
+            if received > limit:
+                raise DownloadError(f"{reply.url} sent over {limit >> 20} MiB", status=413)
+            if time.monotonic() - start > self.timeout + received / SLOWEST:
+                raise TimeoutError
+            yield chunk
+
+
+def _whole_number(headers: Mapping[str, str], name: str) -> int:
+    return int(headers[name]) if headers.get(name, "").isdecimal() else 0
