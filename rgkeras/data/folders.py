@@ -11,6 +11,8 @@ from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
+from rgkeras.console import log
+from rgkeras.data.columns import listed
 from rgkeras.data.formats import RASTER_SUFFIXES, vrt_sources
 from rgkeras.data.image_set import UNLABELLED
 from rgkeras.errors import InputError
@@ -165,7 +167,9 @@ def _join_bands(names: Mapping[str, str], folder_name: str) -> tuple[list[Entry]
         parts = [folder] if folder and len(prefixes) == len(scenes) else [folder, as_id(scene)]
         return "/".join(filter(None, parts)) or as_id(folder_name)
 
-    taken = set(filter(is_in_scene, rasters)) if scenes else set()
+    taken = set(filter(is_in_scene, names)) if scenes else set()
+    if extras := sorted(names[path] for path in taken - found.keys()):
+        log.info(f"Ignored, as they come with a scene's bands: {listed(extras)}.")
     entries = [Entry(scene_id(*key), paths, True) for key, paths in scenes.items()]
     return entries, [path for path in names if path not in taken]
 

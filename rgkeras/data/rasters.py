@@ -211,16 +211,17 @@ def prepare_raster(
 
 def refuse_if_doubtful(doubts: Sequence[Doubts]) -> None:
     """Judge several images together. The more there are, the less one odd image can mislead."""
-    level_error, reordering_gain = np.median(doubts, axis=0)
-    if level_error > _WRONG_LEVEL:
-        raise InputError(
-            "its values are on another scale than the model's training images; give them in "
-            "the same units, or set each band's scale and offset in the file"
-        )
-    if reordering_gain > 1.1 + 1 / np.sqrt(len(doubts)):
+    level_errors, reordering_gains = np.transpose(doubts)
+    if np.median(reordering_gains) > 1.1 + 1 / np.sqrt(len(doubts)):
         raise InputError(
             "its bands seem to be in another order than the model's training images; "
             "say which is which with --band-names"
+        )
+    # Wrong units affect every image, whereas cloud may brighten most of them.
+    if np.percentile(level_errors, 10) > _WRONG_LEVEL:
+        raise InputError(
+            "its values are on another scale than the model's training images; give them in "
+            "the same units, or set each band's scale and offset in the file"
         )
 
 

@@ -23,7 +23,7 @@ from rgkeras.errors import InputError
 
 DEFAULT_TILE = 256
 LARGEST_UNCUT = 1024
-MAX_TILES = 5_000_000
+MAX_TILES = 2_000_000
 BLOCK = 4
 
 
@@ -147,7 +147,8 @@ def neighbourhoods(centres: NDArray[np.float64]) -> Rows:
     from scipy.spatial import KDTree
 
     # Rounding merges repeats, which would otherwise make a pair of every two dates.
-    places, place = np.unique(np.round(centres * 8) / 8, axis=0, return_inverse=True)
+    place = _numbered(np.round(centres * 8))
+    places = centres[np.unique(place, return_index=True)[1]]
     pairs = KDTree(places).query_pairs(1.6, output_type="ndarray")
     touching = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(len(places),) * 2)
     patch = connected_components(touching, directed=False)[1]
@@ -155,4 +156,13 @@ def neighbourhoods(centres: NDArray[np.float64]) -> Rows:
     upright = np.abs(places[np.unique(patch, return_index=True)[1]]).argmax(axis=1)[patch]
     blocks = np.where(np.arange(3) == upright[:, None], 0, places // BLOCK)
     blocks[np.bincount(patch)[patch] <= BLOCK**2] = 0
-    return np.unique(np.column_stack([patch, blocks]), axis=0, return_inverse=True)[1][place]
+    return _numbered(np.column_stack([patch, blocks]))[place]
+
+
+def _numbered(rows: NDArray[Any]) -> Rows:
+    """A number from zero for each distinct row; `np.unique(axis=0)` is slower."""
+    numbers = np.zeros(len(rows), np.intp)
+    for column in rows.T:
+        rank = np.unique(column, return_inverse=True)[1]
+        numbers = np.unique(numbers * len(rows) + rank, return_inverse=True)[1]
+    return numbers

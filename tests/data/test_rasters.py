@@ -77,9 +77,9 @@ def test_named_bands_may_come_in_any_order(patches, preparation, saved, expected
 
 def test_unnamed_bands_in_another_order_are_refused(patches, preparation, saved):
     sentinels_own_order = [*range(8), 12, *range(8, 12)]
-    with pytest.raises(InputError, match=r"in another order|on another scale"):
+    with pytest.raises(InputError, match="in another order"):
         read(saved(patches[:, sentinels_own_order]), preparation)
-    with pytest.raises(InputError, match=r"in another order|on another scale"):
+    with pytest.raises(InputError, match="in another order"):
         read(saved(patches[:1, ::-1]), preparation)
 
 
@@ -87,7 +87,7 @@ def test_every_exchange_of_two_bands_is_refused(patches, preparation):
     for pair in combinations(range(13), 2):
         swapped = np.moveaxis(patches[:, :, ::2, ::2].repeat(2, 2).repeat(2, 3), 1, 3)
         swapped[..., pair] = swapped[..., pair[::-1]]
-        with pytest.raises(InputError, match=r"in another order|on another scale"):
+        with pytest.raises(InputError, match="in another order"):
             read(swapped, preparation)
 
 
