@@ -136,7 +136,7 @@ def pretrained_features(name: str, preparation: Preparation) -> keras.Model:
     return keras.Model(images, layers.Concatenate()(blocks), name="features")
 
 
-def _scaling(folder: Path) -> tuple[list[float], list[float]]:
+def _scaling(folder: Path) -> tuple[Any, Any]:
     """The scale and offset that the backbone's pixels had in training; ImageNet's if unstated."""
     if (folder / "image_converter.json").exists():
         stated = json.loads((folder / "image_converter.json").read_bytes())["config"]

@@ -20,7 +20,8 @@ _TRIALS_PER_ROW = 5
 def check_count(n: int, unlabelled: int) -> None:
     if not unlabelled:
         raise InputError("No usable image is left without a label, so there is nothing to choose.")
-    if not 1 <= n <= (most := min(unlabelled, MAX_CHOSEN)):
+    most = min(unlabelled, MAX_CHOSEN)
+    if not 1 <= n <= most:
         raise InputError(
             f"Cannot choose {n:,} of {unlabelled:,} unlabelled images; ask for 1 to {most:,}."
         )

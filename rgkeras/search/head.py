@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, special
+from scipy import special
 
 from rgkeras.data.image_set import UNLABELLED, Texts
 from rgkeras.diagnostics.metrics import Array
@@ -37,28 +37,32 @@ class HeadFitter:
     def __init__(self, embeddings: Array, classes: int, recipe: Earth) -> None:
         self.embeddings, self.classes, self.recipe = embeddings, classes, recipe
         self.graph = neighbour_graph(embeddings, recipe.neighbours)
-        self.mean = embeddings.mean(axis=0, dtype=float)
-        scatter = embeddings.T @ embeddings - len(embeddings) * np.outer(self.mean, self.mean)
-        self.factor = linalg.lu_factor(scatter + recipe.ridge * np.eye(len(scatter)))
 
-    def fit(self, labels: Array) -> Linear:
-        """A head whose scores are near 1 for the right class. `labels` are -1 where unknown."""
-        known = labels >= 0
-        targets = shares(spread(self.graph, labels, self.classes, self.recipe.reach) ** 2)
+    def fit(self, labels: Array, without: Array | None = None) -> Linear:
+        """A head whose scores are near 1 for the right class.
+
+        Args:
+            labels: Class numbers; -1 where unknown.
+            without: Rows to hold out. They leave the pool too: the head is surer of images that
+                it has been fitted to, even with no label, than it is of new ones.
+        """
+        labels, kept = labels.copy(), np.ones(len(labels), bool)
+        if without is not None:
+            labels[without], kept[without] = -1, False
+        targets = shares(spread(self.graph, labels, self.classes, self.recipe.reach)[kept] ** 2)
+        labels, inputs = labels[kept], self.embeddings[kept]
+        mean = inputs.mean(axis=0, dtype=float).astype(np.float32)
+        inputs -= mean
+        inverse = np.linalg.inv(inputs.T @ inputs + self.recipe.ridge * np.eye(len(mean)))
         for _ in range(1 + self.recipe.rounds):
-            targets[known] = labels[known, None] == np.arange(self.classes)
-            head = self._regress(targets)
-            targets = shares(np.maximum(head(self.embeddings), 0) ** 3)
-        return head
-
-    def _regress(self, targets: Array) -> Linear:
-        # Left alone, large classes swallow small ones. Evening them out fully would be as wrong
-        # for an archive whose classes do differ in size.
-        sizes = np.maximum(self.classes * targets.mean(axis=0), 1e-9)
-        targets = targets / sizes**self.recipe.balance
-        level = targets.mean(axis=0)
-        kernel = linalg.lu_solve(self.factor, self.embeddings.T @ (targets - level))
-        return Linear(kernel.astype(np.float32), (level - self.mean @ kernel).astype(np.float32))
+            targets[labels >= 0] = labels[labels >= 0, None] == np.arange(self.classes)
+            # Left alone, large classes swallow small ones. Evening them out fully would be as
+            # wrong for an archive whose classes do differ in size.
+            targets /= np.maximum(self.classes * targets.mean(axis=0), 1e-9) ** self.recipe.balance
+            level = targets.mean(axis=0)
+            kernel = (inverse @ (inputs.T @ targets)).astype(np.float32)
+            targets = shares(np.maximum(inputs @ kernel + level, 0) ** 3)
+        return Linear(kernel, level - mean @ kernel)
 
 
 def fit_sharpness(scores: Array, labels: Array) -> np.float32:

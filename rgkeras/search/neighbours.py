@@ -20,8 +20,8 @@ def neighbourhoods(vectors: Array, count: int) -> tuple[Array, Array]:
         return nearest(vectors, vectors, count)
     import faiss
 
-    cells = f"IVF{len(vectors) // _CELL_SIZE},Flat"
-    index = faiss.index_factory(vectors.shape[1], cells, faiss.METRIC_INNER_PRODUCT)
+    width, cells = vectors.shape[1], len(vectors) // _CELL_SIZE
+    index = faiss.IndexIVFFlat(faiss.IndexFlatIP(width), width, cells, faiss.METRIC_INNER_PRODUCT)
     index.nprobe, index.cp.niter, index.cp.max_points_per_centroid = _CELLS_SEARCHED, 5, 40
     index.train(vectors)
     index.add(vectors)

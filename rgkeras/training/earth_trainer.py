@@ -81,10 +81,9 @@ class EarthTrainer(Pretrainer[Earth]):
         scores = np.zeros((len(truth), len(lesson.classes)), np.float32)
         is_fair = np.zeros(len(truth), bool)  # Its class still had a label when it had none.
         for held in folds(labelled.labels, labelled.groups, FOLDS, self.seed):
-            rows, others = np.flatnonzero(held), labels.copy()
-            others[rows] = -1
-            scores[rows] = fitter.fit(others)(embeddings[rows])
-            is_fair[rows] = np.isin(truth[rows], others)
+            rows = np.flatnonzero(held)
+            scores[held] = fitter.fit(labels, without=rows)(embeddings[rows])
+            is_fair[held] = np.isin(truth[held], truth[~held])
         sharpness = fit_sharpness(scores[is_fair], truth[is_fair])
         self.out_of_fold = softmax(sharpness * scores, axis=1)
         self.head = Linear(*(sharpness * weights for weights in fitter.fit(labels)))
@@ -104,9 +103,8 @@ class EarthTrainer(Pretrainer[Earth]):
         embedding = op("LpNormalization", op.dense("features", *self.whitening))
         op.output("embedding", embedding, len(self.whitening.bias))
         if self.head:
-            op.output(
-                "probabilities", op("Softmax", op.dense(embedding, *self.head)), len(self.head.bias)
-            )
+            logits = op.dense(embedding, *self.head)
+            op.output("probabilities", op("Softmax", logits), len(self.head.bias))
         return op.model
 
     def outputs(self, images: StoredImages) -> Outputs:

@@ -34,7 +34,7 @@ class GraphWriter:
 
     def output(self, name: str, value: str, width: int) -> None:
         self.graph.node.append(helper.make_node("Identity", [value], [name]))
-        shape = ["batch", width]
+        shape = ("batch", width)
         self.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
 
     def dense(self, x: str, kernel: Array, bias: Array) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from rgkeras.diagnostics.metrics import Array
 from rgkeras.search.head import Linear
@@ -29,7 +30,9 @@ def fit_whitening(
     spreads = np.sqrt(np.add.reduceat(sample.var(axis=0), np.cumsum([0, *widths[:-1]])))
     scale = np.repeat(np.divide(weights, np.where(spreads > 1e-6, spreads, np.inf)), widths)
     sample = (sample - mean) * scale
-    variances, directions = np.linalg.eigh(sample.T @ sample / len(sample))
+    covariance = sample.T @ sample / len(sample)
+    with threadpool_limits(1):  # Its threads wait on each other, and crawl on a busy machine.
+        variances, directions = np.linalg.eigh(covariance)
     variances, directions = variances[::-1][:width], directions[:, ::-1][:, :width]
     # A few images cannot measure many directions: the lesser ones are all scaled alike.
     floor = max(variances[: len(sample) // _IMAGES_PER_DIRECTION + 1][-1], 1e-6)

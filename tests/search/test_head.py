@@ -14,6 +14,13 @@ def test_with_every_label_it_is_ridge_regression(clusters):
     np.testing.assert_allclose(head(vectors), expected, atol=1e-4)
 
 
+def test_held_out_rows_have_no_say(clusters):
+    vectors, labels = clusters([30, 30, 30], noise=2)
+    head = HeadFitter(vectors, 3, Earth()).fit(labels, without=np.arange(20))
+    expected = HeadFitter(vectors[20:], 3, Earth()).fit(labels[20:])
+    np.testing.assert_allclose(head(vectors), expected(vectors), atol=1e-5)
+
+
 @pytest.mark.parametrize(("sizes", "gain"), [([150] * 5, 0.1), ([400, 200, 100, 50, 50], 0)])
 def test_the_pool_improves_on_two_labels_a_class(clusters, sizes, gain):
     vectors, truth = clusters(sizes, noise=1.7)

@@ -1,0 +1,134 @@
+"""Embedding with the `earth` backbone, against transformers in PyTorch on the same weights.
+
+    python benchmarks/backbone.py speed
+    python benchmarks/backbone.py accuracy ucmerced_landuse
+
+Every contender takes prepared uint8 pixels to the same features, on all cores and with no cache.
+Accuracy is that of the recipe's own whitening and head on each contender's features, within the
+training split: on the hidden labels of 20 draws of four a class, and by five-fold cross-validation
+with all the labels.
+"""
+
+import argparse
+import multiprocessing
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from timing import hardware, race, show
+
+from rgkeras.data.preparation import RGB
+from rgkeras.diagnostics.metrics import Array
+from rgkeras.recipes.earth import Earth
+
+RECIPE = Earth()
+PREPARATION = RECIPE.adapt(RGB)
+TIMED_IMAGES, BATCH = 16, 8
+
+
+def pytorch(dtype: str, pixels: Path) -> Callable[[], Array]:
+    import torch
+    import transformers
+
+    precision = getattr(torch, dtype)
+    model = transformers.AutoModel.from_pretrained(RECIPE.backbone, dtype=precision).eval()
+    mean, deviation = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
+    images = torch.from_numpy(np.load(pixels))
+
+    @torch.inference_mode()
+    def embed(batch: torch.Tensor) -> Array:
+        scaled = ((batch / 255 - mean) / deviation).permute(0, 3, 1, 2).to(precision)
+        states = model(scaled, output_hidden_states=True).hidden_states
+        tokens = [model.layernorm(states[layer]).float() for layer in (8, 10, 12)]
+        return torch.cat([tokens[-1][:, 0], *(each[:, 1:].mean(1) for each in tokens)], 1).numpy()
+
+    return lambda: np.concatenate([embed(batch) for batch in images.split(BATCH)])
+
+
+def ours(graph: Path, pixels: Path) -> Callable[[], Array]:
+    from rgkeras.inference.in_order import CORES
+    from rgkeras.inference.model import open_session
+
+    session, images, threads = open_session(graph), np.load(pixels), ThreadPoolExecutor(CORES)
+
+    def embed(image: Array) -> Array:
+        return session.run(["features"], {"image": image[None]})[0]
+
+    return lambda: np.concatenate(list(threads.map(embed, images)))
+
+
+def write_graph(path: Path) -> None:
+    from rgkeras.networks.pretrained import pretrained_features
+    from rgkeras.training.dinov2_graph import dinov2_graph
+
+    network = pretrained_features(RECIPE.backbone, PREPARATION)
+    path.write_bytes(dinov2_graph(network, int8=True).SerializeToString())
+
+
+def once(contender: Callable[[], Callable[[], Array]]) -> Array:
+    return contender()()
+
+
+def apart(function: Callable[..., Array | None], argument: object) -> Array:
+    """Call in a new process: PyTorch and TensorFlow do not share one well."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(function, argument).result()
+
+
+def accuracies(features: Array, truth: Array) -> tuple[float, float]:
+    from rgkeras.data.splits import stratified_order
+    from rgkeras.diagnostics.neighbours import unit
+    from rgkeras.search.head import HeadFitter
+    from rgkeras.training.whitening import fit_whitening
+
+    whitening = fit_whitening(features, [features.shape[1] // 4] * 4, [1] * 4, RECIPE.width)
+    embeddings, classes = unit(whitening(features)), truth.max() + 1
+    fitter = HeadFitter(embeddings, classes, RECIPE)
+
+    def right(head: Callable[[Array], Array], rows: Array) -> float:
+        return np.mean(head(embeddings[rows]).argmax(axis=1) == truth[rows])
+
+    def with_few(seed: int) -> float:
+        labels, hidden = truth.copy(), stratified_order(truth, seed)[4 * classes :]
+        labels[hidden] = -1
+        return right(fitter.fit(labels), hidden)
+
+    folds = np.array_split(stratified_order(truth, 0), 5)
+    every = [right(fitter.fit(truth, without=rows), rows) for rows in folds]
+    return np.mean([with_few(seed) for seed in range(20)]), np.mean(every)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measure", choices=["speed", "accuracy"])
+    parser.add_argument("data", nargs="?", default="ucmerced_landuse")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        graph, pixels = Path(folder, "features.onnx"), Path(folder, "pixels.npy")
+        apart(write_graph, graph)
+        contenders = {
+            "transformers, float32": partial(pytorch, "float32", pixels),
+            "rgkeras": partial(ours, graph, pixels),
+        }
+        if arguments.measure == "speed":
+            shape = TIMED_IMAGES, *PREPARATION.shape
+            np.save(pixels, np.random.default_rng(0).integers(0, 256, shape, np.uint8))
+            contenders["transformers, bfloat16"] = partial(pytorch, "bfloat16", pixels)
+            show(f"{TIMED_IMAGES} images, {hardware()}", race(contenders, calls=1))
+            return
+        from rgkeras.data.open import open_data
+
+        images = open_data(arguments.data)
+        np.save(pixels, images.read(PREPARATION).pixels)
+        truth = np.unique(images.labels, return_inverse=True)[1]
+        print(f"| {images.title} | four labels a class | all labels |\n|---|--:|--:|")
+        for name, contender in contenders.items():
+            few, every = accuracies(apart(once, contender), truth)
+            print(f"| {name} | {few:.1%} | {every:.1%} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
