@@ -10,15 +10,14 @@ with all the labels.
 """
 
 import argparse
-import multiprocessing
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from timing import hardware, race, show
+from timing import apart, hardware, race, show
 
 from rgkeras.data.preparation import RGB
 from rgkeras.diagnostics.metrics import Array
@@ -70,12 +69,6 @@ def write_graph(path: Path) -> None:
 
 def once(contender: Callable[[], Callable[[], Array]]) -> Array:
     return contender()()
-
-
-def apart(function: Callable[..., Array | None], argument: object) -> Array:
-    """Call in a new process: PyTorch and TensorFlow do not share one well."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(function, argument).result()
 
 
 def accuracies(features: Array, truth: Array) -> tuple[float, float]:

@@ -7,9 +7,10 @@ import resource
 import statistics
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # Does the imports and other set-up, and returns the work to time. It must be picklable.
 Contender = Callable[[], Callable[[], object]]
@@ -55,14 +56,19 @@ def race(contenders: dict[str, Contender], rounds: int = 7, calls: int = 3) -> d
     }
 
 
+def apart(work: Callable[..., Any], *arguments: object) -> Any:
+    """Call in a new process, whose libraries and peak memory are then not this one's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(work, *arguments).result()
+
+
 def show(title: str, timings: dict[str, Timing]) -> None:
     """Print a Markdown table. The first contender is the baseline."""
     baseline = next(iter(timings.values())).seconds
     print(f"\n| {title} | ms | speed | first call, s | peak MB |\n|---|--:|--:|--:|--:|")
     for name, (seconds, first, peak) in timings.items():
-        print(
-            f"| {name} | {seconds * 1e3:.1f} | {baseline / seconds:.1f}× | {first:.1f} | {peak:.0f} |"
-        )
+        speed = baseline / seconds
+        print(f"| {name} | {seconds * 1e3:.1f} | {speed:.1f}× | {first:.1f} | {peak:.0f} |")
 
 
 def hardware() -> str:

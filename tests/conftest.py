@@ -2,9 +2,11 @@ import os
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import rgkeras  # noqa: F401  (its settings must come before TensorFlow's import)
 from rgkeras.cli import main
+from tfds_builders.simulated_galaxies.simulation import CLASSES, simulate
 
 REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -37,3 +39,15 @@ def cli(capsys):
         return printed.err + printed.out
 
     return run
+
+
+@pytest.fixture(scope="session")
+def galaxies(tmp_path_factory):
+    """Simulated galaxies as PNG files in class folders: 60 under `train`, 20 under `test`."""
+    root = tmp_path_factory.mktemp("galaxies")
+    for index in range(80):
+        galaxy = simulate(7, index)
+        folder = root / ("train" if index < 60 else "test") / CLASSES[galaxy.label]
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(galaxy.pixels[..., 0]).save(folder / f"{index:02}.png")
+    return root

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Unpack, cast
@@ -31,7 +31,7 @@ def train(
     *,
     labels: int | PathLike | None = None,
     choose: bool = False,
-    pool: Sequence[Data] | Data = (),
+    pool: list[Data] | Data | None = None,
     no_pool: bool = False,
     test: Data | None = None,
     start_from: PathLike | None = None,
@@ -57,7 +57,7 @@ def train(
 
     started, run = time.monotonic(), RunFolder(Path(out))
     count = int(labels) if isinstance(labels, Integral) else None
-    named = pool if isinstance(pool, list) or (isinstance(pool, tuple) and not pool) else [pool]
+    named: list[Data] = pool if isinstance(pool, list) else [] if pool is None else [pool]
     _check_flags(count, choose, bool(named), no_pool, start_from is not None)
     run.refuse_if_foreign()
 

@@ -13,7 +13,7 @@ def pixel_centres(rows: int, columns: int) -> np.ndarray:
 
 
 def look_up(images: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    """The pixels under (x, y), each (batch, points) and inside the image: (batch, points, bands)."""
+    """The pixels under (x, y), each (batch, points) and in the image: (batch, points, bands)."""
     _, rows, columns, bands = images.shape
     first_pixel = ops.arange(ops.shape(images)[0], dtype="int32")[:, None] * (rows * columns)
     index = ops.cast(y, "int32") * columns + ops.cast(x, "int32") + first_pixel

@@ -24,7 +24,7 @@ RecipeOption = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="radio, earth, earth-scratch, tang-fixmatch or celestial. By default, what suits DATA.",
+        help="radio, earth, earth-scratch, tang-fixmatch or celestial. By default, DATA decides.",
     ),
 ]
 SetOption = Annotated[

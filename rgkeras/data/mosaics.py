@@ -155,7 +155,7 @@ class MosaicReader:
                     pixels[at], status[at] = image, found
                 if found not in _POOR:
                     break
-        lines = tuple(problems[at] for at in np.flatnonzero(status == Status.UNREADABLE))
+        lines = tuple(problems[at] for at in np.flatnonzero(status == Status.UNREADABLE).tolist())
         return Prepared(pixels, status, lines)
 
     def _places(self, rows: Rows) -> dict[int, list[_Place]]:

@@ -251,7 +251,7 @@ def suited_preparation(beam: Beam, sizes: NDArray[np.float64] | None = None) -> 
     """
     if math.isclose(beam.minor, 5.4, rel_tol=_SAME) and beam.major < 7:
         return FIRST
-    scale = round(beam.major / PIXELS_PER_BEAM, 4)
+    scale = round(math.sqrt(beam.major * beam.minor) / PIXELS_PER_BEAM, 4)
     side = FIRST.size
     if sizes is not None and len(extended := sizes[sizes > 2 * beam.major]) >= 10:
         needed = 2 * MASK_RADIUS * np.quantile(extended, 0.98) / scale

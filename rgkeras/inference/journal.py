@@ -50,7 +50,7 @@ class Journal:
     def record(self, entries: Iterable[Sequence[Array]]) -> Iterator[Sequence[Array]]:
         with self.path.open("ab") as file:
             for entry in entries:
-                for array in (len(entry), *entry):
+                for array in (np.array(len(entry)), *entry):
                     np.save(file, array)
                 file.flush()
                 yield entry

@@ -50,7 +50,8 @@ def judge(model: Model, pixels: Array, status: Texts, problems: Iterable[str] = 
 
     novelty = in_place(model.reference.novelty(outputs.embedding))
     status = np.where((status == Status.OK) & (novelty > 1), Status.UNFAMILIAR, status)
-    return Scanned(*map(in_place, outputs), novelty, status, np.array(list(problems), str))
+    probabilities, embedding = map(in_place, outputs)
+    return Scanned(probabilities, embedding, novelty, status, np.array(list(problems), str))
 
 
 def scan(model: Model, images: ImageSet, done: int = 0) -> Iterator[Scanned]:

@@ -70,8 +70,8 @@ class FixMatch(Supervised):
             lambda known, unknown: ((known[0], unknown[0]), known[1])
         )
 
-    def train_step(self, data: tuple[tuple[Tensor, Tensor], Tensor]) -> dict[str, Tensor]:
-        (images, unlabelled), labels = data
+    def train_step(self, data: tuple[Tensor, ...]) -> dict[str, Tensor]:
+        (images, unlabelled), labels = data[:2]
         # Three passes in training mode, each with its own batch statistics, as published.
         weak_logits = self.logits(self.view(unlabelled, training=True), training=True)
         targets = pseudo_labels(weak_logits, self.threshold)

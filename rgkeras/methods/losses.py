@@ -14,7 +14,7 @@ def cross_entropy(labels: Tensor, logits: Tensor) -> Tensor:
 
 
 def pseudo_labels(weak_logits: Tensor, threshold: float) -> Tensor:
-    """One-hot rows where the weak view's confidence reaches `threshold`; rows of zeros elsewhere."""
+    """One-hot rows where the weak view's confidence reaches `threshold`; zeros elsewhere."""
     probabilities = ops.softmax(ops.stop_gradient(weak_logits))
     confident = ops.cast(ops.max(probabilities, axis=-1, keepdims=True) >= threshold, "float32")
     return confident * ops.one_hot(ops.argmax(probabilities, axis=-1), weak_logits.shape[-1])
@@ -26,7 +26,7 @@ def pseudo_label_loss(targets: Tensor, strong_logits: Tensor) -> Tensor:
 
 
 def nt_xent(first: Tensor, second: Tensor, temperature: float) -> Tensor:
-    """SimCLR's loss (Chen et al. 2020, Equation 1) on two views' projections, each (batch, width)."""
+    """SimCLR's loss (Chen et al. 2020, Equation 1) on two views' (batch, width) projections."""
     batch = ops.shape(first)[0]
     both = ops.normalize(ops.concatenate([first, second]), axis=-1)
     similarity = ops.matmul(both, ops.transpose(both)) / temperature

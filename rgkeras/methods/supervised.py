@@ -41,13 +41,13 @@ class Supervised(Method):
         right = keras.metrics.sparse_categorical_accuracy(labels, logits)
         return cross_entropy(labels, logits), right
 
-    def train_step(self, data: tuple[Tensor, Tensor]) -> dict[str, Tensor]:
+    def train_step(self, data: tuple[Tensor, ...]) -> dict[str, Tensor]:
         with tf.GradientTape() as tape:
-            losses, right = self.score(*data, training=True)
+            losses, right = self.score(data[0], data[1], training=True)
             loss = ops.mean(losses)
         self.descend(tape, loss)
         return self.track(loss=loss, accuracy=right)
 
-    def test_step(self, data: tuple[Tensor, Tensor]) -> dict[str, Tensor]:
-        losses, right = self.score(*data, training=False)
+    def test_step(self, data: tuple[Tensor, ...]) -> dict[str, Tensor]:
+        losses, right = self.score(data[0], data[1], training=False)
         return self.track(loss=losses, accuracy=right)

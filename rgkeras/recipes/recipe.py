@@ -98,8 +98,8 @@ class SimCLRRecipe(NetworkRecipe):
     """A recipe that begins with SimCLR.
 
     Attributes:
-        pretrain_epoch_images: An epoch of pretraining is a pass over the images, or over this many if there
-            are more. So a large archive costs no more time, and each image is seen less often.
+        pretrain_epoch_images: An epoch of pretraining is a pass over the images, or over this many
+            if there are more. So a large archive costs no more time.
     """
 
     pretrain_epochs: int = setting(100, 1)

@@ -19,7 +19,7 @@ def _radio_palette() -> Pixels:
 
 
 def for_display(pixels: Pixels, preparation: Preparation) -> Pixels:
-    """RGB pictures of prepared images. Radio images get north up, as FITS rows run south to north."""
+    """RGB pictures of prepared images. Radio ones are turned north up, from FITS row order."""
     if preparation.kind == "radio":
         return _radio_palette()[pixels[..., ::-1, :, 0]]
     bands = preparation.colour or ((0, 1, 2) if pixels.shape[-1] >= 3 else (0, 0, 0))

@@ -43,7 +43,7 @@ def confusion(counts: Sequence[Sequence[int]], classes: Sequence[str]) -> Figure
     axes = figure.subplots()
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     size = 11 if len(classes) < 8 else 7
-    text = {"fontsize": size, "parse_math": False}
+    text: dict[str, Any] = {"fontsize": size, "parse_math": False}
     axes.set_xticks(range(len(classes)), classes, rotation=90 * (len(classes) > 3), **text)
     axes.set_yticks(range(len(classes)), classes, **text)
     axes.set(xlabel="predicted", ylabel="true")

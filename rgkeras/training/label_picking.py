@@ -16,7 +16,7 @@ def check_labels(known: StoredImages, wanted: int | None, name: str) -> None:
     classes = Counter(known.labels.tolist())
     if not classes:
         raise InputError(
-            f"{name} has no labels; give --labels TABLE or class folders, or run `rgkeras pretrain`."
+            f"{name} has no labels; give --labels TABLE or class folders, or use `pretrain`."
         )
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise InputError(

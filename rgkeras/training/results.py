@@ -75,7 +75,7 @@ def finish_run(
     facts = {
         "recipe": about["recipe"],
         "trained on": about["trained_on"],
-        "labels": f"{used:,}, {about['labels_picked']}; {len(lesson.validation)} were for validation",
+        "labels": f"{used:,}, {about['labels_picked']}; {len(lesson.validation)} for validation",
         "pool": f"{len(lesson.pool):,} images",
         "left out": ", ".join(f"{n:,} {why}" for why, n in left_out.items()).replace("_", " "),
         "seed": str(trainer.seed),

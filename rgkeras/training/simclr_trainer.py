@@ -93,7 +93,7 @@ class SimCLRTrainer(NetworkTrainer[R], Pretrainer[R]):
         self.findings["effective_rank"] = rank = effective_rank(embeddings)
         if rank < COLLAPSED_RANK:
             log.warning(
-                f"The embedding has collapsed to {rank:.1f} directions, so images look alike to it; "
+                f"The embedding has collapsed to {rank:.1f} directions, so images look alike; "
                 "check that they differ, or lower pretrain_learning_rate with --set."
             )
 

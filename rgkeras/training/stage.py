@@ -99,12 +99,15 @@ class _Recorder(keras.callbacks.Callback):
         self.saved_at = -math.inf
 
     def on_train_batch_end(self, batch: int, logs: dict[str, float]) -> None:
-        if not math.isfinite(logs["loss"]):
+        self._require_finite("The loss", logs["loss"])
+        self.advance(1)
+
+    def _require_finite(self, what: str, value: float) -> None:
+        if not math.isfinite(value):
             raise InputError(
-                f"The loss became {logs['loss']} during {self.stage.name}, so training stopped; "
+                f"{what} became {value} during {self.stage.name}, so training stopped; "
                 "lower the learning rate with --set, and train into a new --out."
             )
-        self.advance(1)
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
         stage, history = self.stage, self.state.history
@@ -122,6 +125,9 @@ class _Recorder(keras.callbacks.Callback):
             epoch + 1 == stage.epochs
             or time.monotonic() > self.saved_at + SECONDS_BETWEEN_CHECKPOINTS
         ):
+            # A ReLU can turn NaN into 0, and so hide a ruined network from the loss.
+            largest = np.max([np.abs(weight).max() for weight in stage.method.get_weights()])
+            self._require_finite("A weight", largest)
             self.writer.flush()
             self.state.save()
             self.saved_at = time.monotonic()

@@ -133,4 +133,4 @@ def test_real_surveys(real_data, pattern, beam, status):
     for path in paths:
         own = fits_preparation([(path, "a")], pixel_scale=2)
         assert own.beam == pytest.approx(beam, abs=0.01)
-        assert read_fits(path, "a", own, pixel_scale=2)[1] != "beam_mismatch"
+        assert read_fits(path, "a", own, pixel_scale=2)[1] == "ok"

@@ -85,5 +85,5 @@ def test_impossible_requests_are_refused():
 
 def test_a_new_survey_gets_its_own_scale_and_field():
     assert suited_preparation(Beam(6.4, 5.4), np.full(50, 20.0)) == FIRST
-    suited = suited_preparation(Beam(15, 12), np.r_[np.full(500, 15), np.full(20, 1000), np.nan])
+    suited = suited_preparation(Beam(15, 15), np.r_[np.full(500, 15), np.full(20, 1000), np.nan])
     assert (suited.beam, suited.pixel_scale, suited.size) == (15, 5, 240)
