@@ -1,6 +1,8 @@
 """One function a command. Each takes DATA as the command does, or as NumPy arrays."""
 
 from rgkeras.api.evaluate import evaluate
+from rgkeras.api.export import export
+from rgkeras.api.serve import serve
 from rgkeras.api.fetch import fetch, fetch_gibs, fetch_skyview
 from rgkeras.api.predict import predict
 from rgkeras.api.pretrain import pretrain
@@ -9,6 +11,8 @@ from rgkeras.api.train import train
 
 __all__ = [
     "evaluate",
+    "export",
+    "serve",
     "fetch",
     "fetch_gibs",
     "fetch_skyview",

@@ -17,6 +17,7 @@ from rgkeras.diagnostics.metrics import Array
 from rgkeras.files import PathLike, refuse_to_overwrite
 from rgkeras.inference.journal import job_key, journal_for
 from rgkeras.inference.model import Model, load_model
+from rgkeras.inference.rows import prediction_rows
 from rgkeras.inference.scan import Tally, scan, scan_all
 
 Counts = dict[str, dict[str, int]]
@@ -103,15 +104,7 @@ def predict(
 def _rows(
     model: Model, images: ImageSet, keep: bool, probabilities: Array, novelty: Array, status: Array
 ) -> Table:
-    likeliest = np.array(model.classes)[probabilities.argmax(axis=1)]
-    ours: dict[str, Column] = {
-        "id": images.ids,
-        "label": np.where(status == Status.OK, likeliest, UNLABELLED),
-        "confidence": probabilities.max(axis=1),
-        **{f"p_{name}": probabilities[:, index] for index, name in enumerate(model.classes)},
-        "novelty": novelty,
-        "status": status,
-    }
+    ours = prediction_rows(model.classes, images.ids, probabilities, novelty, status)
     taken = {plain_name(name) for name in ours}
     theirs = images.own_columns.items() if keep else ()
     return ours | {f"input_{n}" if plain_name(n) in taken else n: values for n, values in theirs}

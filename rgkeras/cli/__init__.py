@@ -20,6 +20,8 @@ COMMANDS = (
     "suggest",
     "predict",
     "evaluate",
+    "export",
+    "serve",
     "fetch",
 )
 

@@ -17,7 +17,7 @@ DataArgument = Annotated[
     ),
 ]
 ModelArgument = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="A run folder or an exported model.")
+    Path, typer.Argument(metavar="MODEL", help="A run folder, an exported model, or mirabest.")
 ]
 RunOption = Annotated[Path, typer.Option(metavar="RUN", help="The run folder to write or resume.")]
 RecipeOption = Annotated[
@@ -32,6 +32,7 @@ SetOption = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Change a recipe field. Repeatable."),
 ]
 SeedOption = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+PortOption = Annotated[int, typer.Option(help="0 takes any free port.")]
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
 
 

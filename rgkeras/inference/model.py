@@ -18,6 +18,7 @@ from rgkeras.files import PathLike
 from rgkeras.inference.in_order import in_order
 from rgkeras.inference.reference import Reference
 from rgkeras.inference.run_folder import RunFolder, check_format
+from rgkeras.inference.versions import model_folder
 
 METADATA_KEY = "rgkeras"
 
@@ -103,10 +104,10 @@ class Model:
 
 
 def load_model(model: Model | PathLike) -> Model:
-    """Open a run folder or an exported model."""
+    """Open a run folder, an exported model or one of its versions, or a model that ships."""
     if isinstance(model, Model):
         return model
-    run = RunFolder(Path(model))
+    run = RunFolder(model_folder(Path(model)))
     if run.is_started or not run.onnx_model.exists():
         run.require_finished()
     return Model(run.path)

@@ -95,17 +95,12 @@ class EarthTrainer(Pretrainer[Earth]):
         if self.head:
             logits = _dense(outputs["embedding"], self.head, "head")
             outputs["probabilities"] = layers.Softmax()(logits)
-        return keras.Model(pixels, outputs), self._graph()
+        model = keras.Model(pixels, outputs)
+        return model, _graph(model, self.features)
 
-    def _graph(self) -> onnx.ModelProto:
-        op = GraphWriter(self.features.graph())
-        op.graph.value_info.append(op.graph.output.pop())
-        embedding = op("LpNormalization", op.dense("features", *self.whitening))
-        op.output("embedding", embedding, len(self.whitening.bias))
-        if self.head:
-            logits = op.dense(embedding, *self.head)
-            op.output("probabilities", op("Softmax", logits), len(self.head.bias))
-        return op.model
+    @staticmethod
+    def exact_graph(model: Any, run: RunFolder) -> onnx.ModelProto:
+        return _graph(model, FeatureCache(model.get_layer("features"), int8=False))
 
     def outputs(self, images: StoredImages) -> Outputs:
         """The saved graph's answers. Its first part, to `features`, comes from the cache."""
@@ -125,3 +120,15 @@ def _dense(x: Any, linear: Linear, name: str) -> Any:
     y = layer(x)
     layer.set_weights(linear)
     return y
+
+
+def _graph(model: keras.Model, features: FeatureCache) -> onnx.ModelProto:
+    op = GraphWriter(features.graph())
+    op.graph.value_info.append(op.graph.output.pop())
+    whitening = model.get_layer("whitening")
+    embedding = op("LpNormalization", op.dense("features", *whitening.get_weights()))
+    op.output("embedding", embedding, whitening.units)
+    if "probabilities" in model.output:
+        head = model.get_layer("head")
+        op.output("probabilities", op("Softmax", op.dense(embedding, *head.get_weights())), head.units)
+    return op.model

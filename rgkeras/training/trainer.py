@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+import onnx
+
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.stored import StoredImages
 from rgkeras.diagnostics.metrics import Array
@@ -50,6 +52,11 @@ class Trainer(ABC, Generic[R]):
 
         Both take uint8 `image` and give `embedding` and, if taught, `probabilities`.
         """
+
+    @staticmethod
+    def exact_graph(model: Any, run: RunFolder) -> onnx.ModelProto:
+        """The ONNX graph for export, which must give the Keras model's answers to rounding."""
+        return onnx.load(run.onnx_model)
 
     def save(self, metadata: dict[str, Any]) -> None:
         keras_model, onnx_model = self.finish()

@@ -17,9 +17,14 @@ TRAINERS = {
 }
 
 
+def trainer_class(recipe: str) -> type[Trainer]:
+    with muted():
+        trainer = pkgutil.resolve_name(f"rgkeras.training.{TRAINERS[recipe]}")
+    for library in ("tensorflow", "absl", "tf2onnx"):
+        logging.getLogger(library).setLevel(logging.ERROR)
+    return trainer
+
+
 def trainer_for(recipe: Recipe, preparation: Preparation, run: RunFolder, seed: int) -> Trainer:
     with muted():
-        trainer = pkgutil.resolve_name(f"rgkeras.training.{TRAINERS[recipe.name]}")
-        for library in ("tensorflow", "absl", "tf2onnx"):
-            logging.getLogger(library).setLevel(logging.ERROR)
-        return trainer(recipe, preparation, run, seed)
+        return trainer_class(recipe.name)(recipe, preparation, run, seed)

@@ -1,0 +1,36 @@
+"""Turn a run into a version of a served model."""
+
+import shutil
+from pathlib import Path
+
+from rgkeras.console import muted
+from rgkeras.errors import InputError
+from rgkeras.files import PathLike, atomic
+from rgkeras.inference.model import Model
+from rgkeras.inference.run_folder import RunFolder
+from rgkeras.inference.versions import versions
+
+
+def export(run: PathLike, out: PathLike) -> Path:
+    """Write the next numbered version under `out`, and return its folder.
+
+    It holds a SavedModel, `model.onnx` and a model card, and appears only once both models have
+    given the Keras model's answers in a fresh process.
+    """
+    from rgkeras.report.model_card import write_model_card
+
+    source, out = RunFolder(Path(run)), Path(out)
+    source.require_finished()
+    model = Model(source.path)
+    if out.is_file() or RunFolder(out).is_started or RunFolder(out).onnx_model.exists():
+        raise InputError(f"{out} is not a folder of versions; give --out saved_models/NAME.")
+    with muted():
+        from rgkeras.training.export import write_checked_models
+
+    version = out / str(max(versions(out), default=0) + 1)
+    with atomic(version) as scratch:
+        gap = write_checked_models(source, model, RunFolder(scratch))
+        shutil.copyfile(source.reference, RunFolder(scratch).reference)
+        name = out.resolve().name
+        write_model_card(scratch / "README.md", name, model, source.record(), source.metrics(), gap)
+    return version
