@@ -2,22 +2,22 @@
 
 from rgkeras.api.evaluate import evaluate
 from rgkeras.api.export import export
-from rgkeras.api.serve import serve
 from rgkeras.api.fetch import fetch, fetch_gibs, fetch_skyview
 from rgkeras.api.predict import predict
 from rgkeras.api.pretrain import pretrain
+from rgkeras.api.serve import serve
 from rgkeras.api.suggest import suggest
 from rgkeras.api.train import train
 
 __all__ = [
     "evaluate",
     "export",
-    "serve",
     "fetch",
     "fetch_gibs",
     "fetch_skyview",
     "predict",
     "pretrain",
+    "serve",
     "suggest",
     "train",
 ]

@@ -4,12 +4,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Unpack, overload
 
-import numpy as np
-
 from rgkeras.console import log
-from rgkeras.data.columns import Column, Table, plain_name
+from rgkeras.data.columns import Table, plain_name
 from rgkeras.data.geojson import check_georeferenced, write_geojson
-from rgkeras.data.image_set import UNLABELLED, ImageSet, Status
+from rgkeras.data.image_set import ImageSet, Status
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
 from rgkeras.data.tables import check_table_suffix, write_table

@@ -1,4 +1,4 @@
-"""Nearest-pixel affine resampling that compiles under XLA, which Keras's own does not."""
+"""Nearest-pixel resampling that compiles under XLA, which Keras's own does not."""
 
 import numpy as np
 from keras import ops
@@ -20,6 +20,13 @@ def look_up(images: Tensor, x: Tensor, y: Tensor) -> Tensor:
     return ops.take(ops.reshape(images, (-1, bands)), index, axis=0)
 
 
+def look_up_or_black(images: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """`look_up`, for points anywhere. Those outside are clipped onto a black frame."""
+    _, rows, columns, _ = images.shape
+    framed = ops.pad(images, ((0, 0), (1, 1), (1, 1), (0, 0)))
+    return look_up(framed, ops.clip(x + 1, 0, columns + 1), ops.clip(y + 1, 0, rows + 1))
+
+
 def warp(images: Tensor, to_x: Tensor, to_y: Tensor) -> Tensor:
     """Pillow's affine transform: each pixel comes from (to_x, to_y) · (x, y, 1), or is black.
 
@@ -27,9 +34,5 @@ def warp(images: Tensor, to_x: Tensor, to_y: Tensor) -> Tensor:
     """
     _, rows, columns, bands = images.shape
     centres = pixel_centres(rows, columns)
-    # Whatever falls outside is clipped onto a black frame one pixel wide.
-    framed = ops.pad(images, ((0, 0), (1, 1), (1, 1), (0, 0)))
-    past_frame = np.array([0, 0, 1], "float32")
-    x = ops.clip(ops.matmul(to_x + past_frame, centres), 0, columns + 1)
-    y = ops.clip(ops.matmul(to_y + past_frame, centres), 0, rows + 1)
-    return ops.reshape(look_up(framed, x, y), (-1, rows, columns, bands))
+    pixels = look_up_or_black(images, ops.matmul(to_x, centres), ops.matmul(to_y, centres))
+    return ops.reshape(pixels, (-1, rows, columns, bands))

@@ -9,7 +9,9 @@ from rgkeras.cli import common
 def serve(
     folder: Annotated[
         Path | None,
-        typer.Argument(metavar="FOLDER", help="Of exported models. By default, the one that ships."),
+        typer.Argument(
+            metavar="FOLDER", help="Of exported models. By default, the one that ships."
+        ),
     ] = None,
     port: common.PortOption = 8501,
     host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",

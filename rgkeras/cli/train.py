@@ -55,7 +55,10 @@ def train(
         **options,
     )
     print(f"Trained on {metrics['labels_used']:,} labels in {metrics['seconds']:.0f} s.")
-    for key, name in (("hidden", "Hidden-label accuracy"), ("test", "Test accuracy")):
+    names = {"hidden": "Hidden-label", "test": "Test"}
+    if not names.keys() & metrics.keys():
+        names = {"cross_validation": "Cross-validated"}
+    for key, name in names.items():
         if key in metrics:
-            print(f"{name}: {common.accuracy_line(metrics[key])}")
+            print(f"{name} accuracy: {common.accuracy_line(metrics[key])}")
     print(f"Report: {out / 'report.html'}")

@@ -26,10 +26,14 @@ def pseudo_label_loss(targets: Tensor, strong_logits: Tensor) -> Tensor:
 
 
 def nt_xent(first: Tensor, second: Tensor, temperature: float) -> Tensor:
-    """SimCLR's loss (Chen et al. 2020, Equation 1) on two views' (batch, width) projections."""
+    """SimCLR's loss (Chen et al. 2020, Equation 1) on two views' (batch, width) projections.
+
+    With (batch, members, width), it is the mean of an ensemble's separate losses.
+    """
     batch = ops.shape(first)[0]
     both = ops.normalize(ops.concatenate([first, second]), axis=-1)
-    similarity = ops.matmul(both, ops.transpose(both)) / temperature
-    others = ops.logsumexp(similarity - 1e9 * ops.eye(2 * batch), axis=-1)
     partners = ops.sum(both[:batch] * both[batch:], axis=-1) / temperature
+    both = ops.moveaxis(both, 0, -2)
+    similarity = ops.matmul(both / temperature, ops.swapaxes(both, -1, -2))
+    others = ops.logsumexp(similarity - 1e9 * ops.eye(2 * batch), axis=-1)
     return ops.mean(others) - ops.mean(partners)

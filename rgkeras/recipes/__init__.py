@@ -4,15 +4,19 @@ from rgkeras.data.preparation import Preparation
 from rgkeras.errors import InputError
 from rgkeras.recipes.celestial import Celestial
 from rgkeras.recipes.earth import Earth
+from rgkeras.recipes.earth_scratch import EarthScratch
+from rgkeras.recipes.radio import Radio
 from rgkeras.recipes.recipe import Recipe
 from rgkeras.recipes.tang_fixmatch import TangFixMatch
 
 RECIPES: dict[str, Recipe] = {
     recipe.name: recipe
     for recipe in (
+        Radio(),
+        Earth(),
+        EarthScratch(),
         TangFixMatch(),
         Celestial(),
-        Earth(),
     )
 }
 

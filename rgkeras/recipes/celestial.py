@@ -1,11 +1,11 @@
 from dataclasses import dataclass
 
 from rgkeras.data.preparation import Preparation
-from rgkeras.recipes.recipe import SimCLRRecipe, setting
+from rgkeras.recipes.recipe import Descent, SimCLRRecipe, setting
 
 
 @dataclass(frozen=True)
-class Celestial(SimCLRRecipe):
+class Celestial(Descent, SimCLRRecipe):
     """CELESTIAL (Kotha et al.), as published. With `--no-pool`, its supervised baseline.
 
         rgkeras pretrain nwpu_resisc45 --recipe celestial --out FEATURISER
@@ -15,7 +15,6 @@ class Celestial(SimCLRRecipe):
     temperature, optimiser and schedule are ours.
 
     Attributes:
-        epochs: Passes over the labels.
         jitter: The greatest change of brightness and of contrast.
     """
 
@@ -24,7 +23,7 @@ class Celestial(SimCLRRecipe):
 
     size: int = setting(64, 16, 512)
     jitter: float = setting(0.2, 0, 1)
-    pretrain_epochs: int = setting(30, 1)
+    pretrain_epochs: int = setting(40, 1)
 
     def adapt(self, preparation: Preparation) -> Preparation:
         return preparation.resized(self.size)

@@ -3,11 +3,11 @@ from typing import Literal
 
 from rgkeras.data.preparation import Preparation
 from rgkeras.errors import InputError
-from rgkeras.recipes.recipe import Recipe, setting
+from rgkeras.recipes.recipe import Recipe, Spreading, setting
 
 
 @dataclass(frozen=True)
-class Earth(Recipe):
+class Earth(Spreading, Recipe):
     """A frozen pretrained backbone, and a linear head fitted to labels spread over the pool.
 
         rgkeras train ucmerced_landuse --labels 84 --choose --out RUN
@@ -19,10 +19,6 @@ class Earth(Recipe):
         precision: Of DINOv2's matrix products in `model.onnx`. `model.keras` is always float32.
         width: The most dimensions that the embedding keeps.
         band_weight: The spread of the other bands' features, where the backbone's have 1.
-        neighbours: Edges from each image in the graph.
-        reach: The share of a label that survives each step along an edge.
-        rounds: How often the head is fitted again to its own answers.
-        balance: How far class sizes are evened out: 0 not at all, 1 fully.
     """
 
     name = "earth"
@@ -33,11 +29,6 @@ class Earth(Recipe):
     precision: Literal["int8", "float32"] = "int8"
     width: int = setting(512, 2)
     band_weight: float = setting(0.75)
-    neighbours: int = setting(20, 1, 100)
-    reach: float = setting(0.95, 0.01, 0.999)
-    ridge: float = setting(0.5, 1e-3)
-    rounds: int = setting(4, 0, 100)
-    balance: float = setting(0.4, 0, 1)
 
     def adapt(self, preparation: Preparation) -> Preparation:
         if not preparation.colour:

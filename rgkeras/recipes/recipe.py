@@ -73,24 +73,42 @@ class NetworkRecipe(Recipe):
     """A recipe that trains its own network.
 
     Attributes:
-        epochs: Length of the stage with labels.
         precision: `auto` computes in 16 bits where the hardware has them. Weights, and the saved
             model, are float32 either way.
+    """
+
+    precision: Literal["auto", "float32"] = "auto"
+
+
+@dataclass(frozen=True)
+class Descent:
+    """The schedule of a stage that learns from the labels by gradient descent.
+
+    Attributes:
+        epochs: Passes over the labels.
     """
 
     epochs: int = setting(100, 1)
     batch_size: int = setting(32, 1)
     learning_rate: float = setting(1e-3)
-    precision: Literal["auto", "float32"] = "auto"
 
 
 @dataclass(frozen=True)
-class FixMatchSettings:
-    """τ, λ and μ of FixMatch."""
+class Spreading:
+    """How labels spread over the pool's neighbour graph to a linear head.
 
-    threshold: float = setting(0.95, 0.01, 1)
-    pool_weight: float = setting(1.0)
-    pool_ratio: int = setting(7, 1)
+    Attributes:
+        neighbours: Edges from each image in the graph.
+        reach: The share of a label that survives each step along an edge.
+        rounds: How often the head is fitted again to its own answers.
+        balance: How far class sizes are evened out: 0 not at all, 1 fully.
+    """
+
+    neighbours: int = setting(20, 1, 100)
+    reach: float = setting(0.95, 0.01, 0.999)
+    ridge: float = setting(0.5, 1e-3)
+    rounds: int = setting(4, 0, 100)
+    balance: float = setting(0.4, 0, 1)
 
 
 @dataclass(frozen=True)
@@ -98,8 +116,8 @@ class SimCLRRecipe(NetworkRecipe):
     """A recipe that begins with SimCLR.
 
     Attributes:
-        pretrain_epoch_images: An epoch of pretraining is a pass over the images, or over this many
-            if there are more. So a large archive costs no more time.
+        pretrain_epoch_steps: An epoch of pretraining has this many steps, however many images
+            there are. So a large archive costs no more time.
     """
 
     pretrain_epochs: int = setting(100, 1)
@@ -107,4 +125,21 @@ class SimCLRRecipe(NetworkRecipe):
     pretrain_learning_rate: float = setting(2e-3)
     pretrain_temperature: float = setting(0.2, 0.01)
     weight_decay: float = setting(0.05)
-    pretrain_epoch_images: int = setting(32_000, 2)
+    pretrain_epoch_steps: int = setting(10, 1)
+
+
+@dataclass(frozen=True)
+class FrozenRecipe(SimCLRRecipe):
+    """SimCLR; a head on the frozen featuriser; then FixMatch on that head, if it helps.
+
+    Attributes:
+        threshold: τ, the confidence that a pseudo-label needs.
+        pool_weight: λ, the weight of all pseudo-labels, where all labels have 1.
+        fixmatch: `auto` keeps that stage only if cross-validation shows that it helps.
+    """
+
+    pretrain_epoch_steps: int = setting(50, 1)
+    ridge: float = setting(0.3, 1e-3)
+    threshold: float = setting(0.8, 0.01, 1)
+    pool_weight: float = setting(0.5)
+    fixmatch: Literal["auto", "always", "never"] = "auto"

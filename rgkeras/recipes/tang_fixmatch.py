@@ -3,11 +3,11 @@ from typing import Literal
 
 from rgkeras.data.preparation import Preparation
 from rgkeras.errors import InputError
-from rgkeras.recipes.recipe import FixMatchSettings, NetworkRecipe, setting
+from rgkeras.recipes.recipe import Descent, NetworkRecipe, setting
 
 
 @dataclass(frozen=True)
-class TangFixMatch(FixMatchSettings, NetworkRecipe):
+class TangFixMatch(Descent, NetworkRecipe):
     """Slijepcevic et al. (2022), as published. With `--no-pool`, their supervised baseline.
 
         rgkeras train mirabest --recipe tang-fixmatch --labels 50 --out RUN
@@ -15,8 +15,8 @@ class TangFixMatch(FixMatchSettings, NetworkRecipe):
     takes about five minutes on two cores and scores about 80% on the test split.
 
     Attributes:
-        epochs: Passes over the labels.
         learning_rate: As in the authors' code; the text has 0.005.
+        threshold, pool_weight, pool_ratio: τ, λ and μ of FixMatch.
         mask_radius: In pixels of a 150-pixel image. All beyond it is black.
         augment: Whose layers make the views.
     """
@@ -28,6 +28,9 @@ class TangFixMatch(FixMatchSettings, NetworkRecipe):
     epochs: int = setting(800, 1)
     batch_size: int = setting(20, 1)
     learning_rate: float = setting(5e-4)
+    threshold: float = setting(0.95, 0.01, 1)
+    pool_weight: float = setting(1.0)
+    pool_ratio: int = setting(7, 1)
     mask_radius: float = setting(52.68, 1)
     augment: Literal["rgkeras", "keras-cv"] = "rgkeras"
 

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
 
 from rgkeras.data.image_set import Rows
 from rgkeras.diagnostics.metrics import Array
-from rgkeras.diagnostics.neighbours import unit
+from rgkeras.diagnostics.neighbours import nearest, unit
 from rgkeras.errors import InputError
-from rgkeras.search.neighbours import neighbourhoods
 
 MAX_CHOSEN = 10_000
 _SAMPLE = 8_000
 _DOUBTFUL_PER_CHOICE = 10
-_SMOOTHING_NEIGHBOURS = 10
+_SETTLING_ROUNDS = 15
 _TRIALS_PER_ROW = 5
 
 
@@ -62,15 +62,20 @@ def choose(
         rows = rows[np.argsort(-need[rows], kind="stable")[: _DOUBTFUL_PER_CHOICE * n]]
     rows = rows[: max(_SAMPLE, 2 * n)]
     vectors = unit(embeddings[np.concatenate([rows, done])] - centre)
-    if probabilities is None:
-        vectors = _smoothed(vectors)
-    return rows[_cover(vectors[: len(rows)], vectors[len(rows) :], need[rows], n, random)]
+    chosen = _cover(vectors[: len(rows)], vectors[len(rows) :], need[rows], n, random)
+    return rows[chosen if len(done) or probabilities is not None else _settled(vectors, chosen)]
 
 
-def _smoothed(vectors: Array) -> Array:
-    """Each vector drawn towards its neighbours, which keeps what they have in common."""
-    _, rows = neighbourhoods(vectors, _SMOOTHING_NEIGHBOURS + 1)
-    return unit(vectors + 2 * sum(vectors[column] for column in rows.T) / rows.shape[1])
+def _settled(vectors: Array, seeds: Rows) -> Rows:
+    """The images nearest to the centres of k-means. A greedy choice never revises its first picks,
+    which lie between the clusters."""
+    centres, clusters = vectors[seeds], np.arange(len(seeds))
+    for _ in range(_SETTLING_ROUNDS):
+        home = nearest(vectors, centres, 1)[1][:, 0]
+        home[seeds] = clusters  # So none is empty.
+        centres = unit(sparse.csr_array((np.ones(len(home)), (home, range(len(home))))) @ vectors)
+    order = np.lexsort((-np.einsum("ij,ij->i", vectors, centres[home]), home))
+    return order[np.searchsorted(home[order], clusters)]
 
 
 def _cover(vectors: Array, taken: Array, need: Array, n: int, random: np.random.Generator) -> Rows:

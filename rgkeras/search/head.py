@@ -1,29 +1,18 @@
 """A linear classifier on fixed embeddings, from a few labels and many unlabelled rows."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import special
 
 from rgkeras.data.image_set import UNLABELLED, Texts
+from rgkeras.diagnostics.calibration import usual_sharpness
 from rgkeras.diagnostics.metrics import Array
 from rgkeras.diagnostics.neighbours import unit
-from rgkeras.recipes.earth import Earth
+from rgkeras.recipes.recipe import Spreading
 from rgkeras.search.neighbours import neighbour_graph
+from rgkeras.search.ridge import Linear
 from rgkeras.search.spread import shares, spread
 
-USUAL_SHARPNESS = 10.0
 _PROVISIONAL_POOL = 10_000
-
-
-class Linear(NamedTuple):
-    """A dense layer's weights."""
-
-    kernel: Array
-    bias: Array
-
-    def __call__(self, inputs: Array) -> Array:
-        return inputs @ self.kernel + self.bias
 
 
 class HeadFitter:
@@ -34,7 +23,7 @@ class HeadFitter:
     still, and it is fitted to those a few times more.
     """
 
-    def __init__(self, embeddings: Array, classes: int, recipe: Earth) -> None:
+    def __init__(self, embeddings: Array, classes: int, recipe: Spreading) -> None:
         self.embeddings, self.classes, self.recipe = embeddings, classes, recipe
         self.graph = neighbour_graph(embeddings, recipe.neighbours)
 
@@ -42,11 +31,12 @@ class HeadFitter:
         """A head whose scores are near 1 for the right class.
 
         Args:
-            labels: Class numbers; -1 where unknown.
+            labels: Class numbers of the first rows; -1, like the other rows, where unknown.
             without: Rows to hold out. They leave the pool too: the head is surer of images that
                 it has been fitted to, even with no label, than it is of new ones.
         """
-        labels, kept = labels.copy(), np.ones(len(labels), bool)
+        labels = np.pad(labels, (0, len(self.embeddings) - len(labels)), constant_values=-1)
+        kept = np.ones(len(labels), bool)
         if without is not None:
             labels[without], kept[without] = -1, False
         targets = shares(spread(self.graph, labels, self.classes, self.recipe.reach)[kept] ** 2)
@@ -65,18 +55,6 @@ class HeadFitter:
         return Linear(kernel, level - mean @ kernel)
 
 
-def fit_sharpness(scores: Array, labels: Array) -> np.float32:
-    """The factor that turns held-out scores into calibrated logits (an inverse temperature).
-
-    A prior keeps it finite when a few labels are all right, and sensible when there are none.
-    """
-    shifts = np.linspace(-2.5, 2.5, 101)
-    factors = USUAL_SHARPNESS * np.exp(shifts)
-    right = np.arange(len(labels)), labels
-    losses = [-special.log_softmax(factor * scores, axis=1)[right].sum() for factor in factors]
-    return np.float32(factors[np.argmin(losses + shifts**2 / (2 * 0.3**2))])
-
-
 def provisional_probabilities(embeddings: Array, labels: Texts) -> Array | None:
     """A quick, uncalibrated guess for every row, or None before two classes have a label."""
     known = labels != UNLABELLED
@@ -85,6 +63,6 @@ def provisional_probabilities(embeddings: Array, labels: Texts) -> Array | None:
         return None
     vectors = unit(embeddings - embeddings.mean(axis=0))
     pool = np.random.default_rng(0).permutation(np.flatnonzero(~known))[:_PROVISIONAL_POOL]
-    fitter = HeadFitter(np.concatenate([vectors[known], vectors[pool]]), len(classes), Earth())
-    head = fitter.fit(np.concatenate([numbers, np.full(len(pool), -1)]))
-    return special.softmax(USUAL_SHARPNESS * head(vectors), axis=1)
+    fitter = HeadFitter(np.concatenate([vectors[known], vectors[pool]]), len(classes), Spreading())
+    head = fitter.fit(numbers)
+    return special.softmax(usual_sharpness(len(classes)) * head(vectors), axis=1)

@@ -23,7 +23,9 @@ def parse_request(body: bytes, shape: tuple[int, ...]) -> tuple[Pixels, bool]:
     except ValueError as error:
         cause = "pixels cannot be NaN or infinite" if re.search(b"NaN|Infinity", body) else error
         raise InputError(f"The body is not valid JSON: {cause}.") from None
-    if not isinstance(request, simdjson.Object) or ("instances" in request) == ("inputs" in request):
+    if not isinstance(request, simdjson.Object) or ("instances" in request) == (
+        "inputs" in request
+    ):
         raise InputError("The body must be an object with exactly one of `instances` and `inputs`.")
     if request.get("signature_name", "") not in ("", SIGNATURE):
         raise InputError(f"The only signature is {SIGNATURE}.")

@@ -25,4 +25,4 @@ class CelestialTrainer(SimCLRTrainer[Celestial]):
         with self.seeded(2):
             self.head = dense_head(self.encoder.output_shape[-1], len(lesson.classes), hidden=256)
             optimizer = keras.optimizers.Adam(self.recipe.learning_rate)
-            self.teach_network(Supervised(self.network()), lesson, optimizer)
+            self.teach_network(Supervised(self.network()), lesson, self.recipe, optimizer)

@@ -1,31 +1,30 @@
 """Recipe `earth`: frozen features, whitened, under a linear head. Nothing here needs gradients."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import keras
-import numpy as np
 import onnx
 from keras import layers
-from scipy.special import softmax
 
-from rgkeras.data.splits import folds
 from rgkeras.data.stored import StoredImages
 from rgkeras.diagnostics.metrics import Array
 from rgkeras.diagnostics.neighbours import unit
 from rgkeras.inference.model import Outputs, open_session
 from rgkeras.inference.run_folder import RunFolder
+from rgkeras.networks.heads import fitted_dense
 from rgkeras.networks.pretrained import pretrained_features
 from rgkeras.recipes.earth import Earth
-from rgkeras.search.head import HeadFitter, Linear, fit_sharpness
+from rgkeras.search.head import HeadFitter
+from rgkeras.search.ridge import Linear
 from rgkeras.training.board import write_projector
+from rgkeras.training.cross_validation import cross_validate
 from rgkeras.training.feature_cache import FeatureCache
 from rgkeras.training.graph_writer import GraphWriter
 from rgkeras.training.lesson import Lesson
 from rgkeras.training.trainer import Pretrainer
 from rgkeras.training.whitening import fit_whitening
 
-FOLDS = 5
 PROJECTED_IMAGES, WHITENING_IMAGES = 1000, 20_000
 
 
@@ -74,26 +73,18 @@ class EarthTrainer(Pretrainer[Earth]):
         labelled, images = lesson.labelled, lesson.labelled + lesson.pool
         # Whitening is part of the fit: one made for other images suits a few labels badly.
         self._whiten(images)
-        embeddings, truth = self.embed(images), lesson.targets(labelled)
-        labels = np.concatenate([truth, np.full(len(lesson.pool), -1)])
-        fitter = HeadFitter(embeddings, len(lesson.classes), self.recipe)
-
-        scores = np.zeros((len(truth), len(lesson.classes)), np.float32)
-        is_fair = np.zeros(len(truth), bool)  # Its class still had a label when it had none.
-        for held in folds(labelled.labels, labelled.groups, FOLDS, self.seed):
-            rows = np.flatnonzero(held)
-            scores[held] = fitter.fit(labels, without=rows)(embeddings[rows])
-            is_fair[held] = np.isin(truth[held], truth[~held])
-        sharpness = fit_sharpness(scores[is_fair], truth[is_fair])
-        self.out_of_fold = softmax(sharpness * scores, axis=1)
-        self.head = Linear(*(sharpness * weights for weights in fitter.fit(labels)))
+        embeddings, labels = self.embed(images), lesson.targets(labelled)
+        fit = partial(HeadFitter(embeddings, len(lesson.classes), self.recipe).fit, labels)
+        self.head, self.out_of_fold, _ = cross_validate(fit, embeddings, lesson, self.seed)
 
     def finish(self) -> tuple[Any, Any]:
         pixels = keras.Input(self.preparation.shape, dtype="uint8", name="image")
         x = self.network(keras.ops.cast(pixels, "float32"))
-        outputs = {"embedding": layers.UnitNormalization()(_dense(x, self.whitening, "whitening"))}
+        outputs = {
+            "embedding": layers.UnitNormalization()(fitted_dense(x, self.whitening, "whitening"))
+        }
         if self.head:
-            logits = _dense(outputs["embedding"], self.head, "head")
+            logits = fitted_dense(outputs["embedding"], self.head, "head")
             outputs["probabilities"] = layers.Softmax()(logits)
         model = keras.Model(pixels, outputs)
         return model, _graph(model, self.features)
@@ -115,13 +106,6 @@ class EarthTrainer(Pretrainer[Earth]):
         return open_session(part.SerializeToString())
 
 
-def _dense(x: Any, linear: Linear, name: str) -> Any:
-    layer = layers.Dense(len(linear.bias), kernel_initializer="zeros", name=name)
-    y = layer(x)
-    layer.set_weights(linear)
-    return y
-
-
 def _graph(model: keras.Model, features: FeatureCache) -> onnx.ModelProto:
     op = GraphWriter(features.graph())
     op.graph.value_info.append(op.graph.output.pop())
@@ -130,5 +114,7 @@ def _graph(model: keras.Model, features: FeatureCache) -> onnx.ModelProto:
     op.output("embedding", embedding, whitening.units)
     if "probabilities" in model.output:
         head = model.get_layer("head")
-        op.output("probabilities", op("Softmax", op.dense(embedding, *head.get_weights())), head.units)
+        op.output(
+            "probabilities", op("Softmax", op.dense(embedding, *head.get_weights())), head.units
+        )
     return op.model

@@ -15,8 +15,8 @@ from rgkeras.errors import InputError
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.methods import FixMatch, Supervised
 from rgkeras.methods.batches import batches
-from rgkeras.methods.method import Method, Tensor
-from rgkeras.recipes.recipe import NetworkRecipe
+from rgkeras.methods.method import Tensor
+from rgkeras.recipes.recipe import Descent, NetworkRecipe
 from rgkeras.training import devices
 from rgkeras.training.board import write_views
 from rgkeras.training.lesson import Lesson
@@ -54,15 +54,15 @@ class NetworkTrainer(Trainer[R]):
         self.histories[stage.name] = stage.run(self.run)
 
     def teach_network(
-        self, method: Supervised, lesson: Lesson, optimizer: keras.Optimizer, steps: int = 0
+        self, method: Supervised, lesson: Lesson, schedule: Descent, optimizer: keras.Optimizer
     ) -> None:
         """Train on the labels, and on the pool if `method` is FixMatch.
 
-        An epoch is a pass over the labels, unless `steps` gives its length. The weights that are
-        kept are the best on the validation images, if there are any, and else the last.
+        The weights that are kept are the best on the validation images, if there are any, and else
+        the last.
         """
         images, labels = lesson.labelled, lesson.targets(lesson.labelled)
-        size = min(self.recipe.batch_size, len(images))
+        size = min(schedule.batch_size, len(images))
         fixmatch = isinstance(method, FixMatch)
         name = "fixmatch" if fixmatch else "supervised"
 
@@ -89,8 +89,8 @@ class NetworkTrainer(Trainer[R]):
         )
         self.show_views(name, images, views)
         best = "validation_accuracy" if len(truth) else None
-        steps = steps or -(-len(images) // size)
-        stage = Stage(name, method, stream, self.recipe.epochs, steps, validate, best)
+        steps = -(-len(images) // size)
+        stage = Stage(name, method, stream, schedule.epochs, steps, validate, best)
         self.run_stage(stage, optimizer)
 
     def show_views(self, stage: str, images: StoredImages, views: dict[str, keras.Layer]) -> None:
@@ -112,7 +112,7 @@ class NetworkTrainer(Trainer[R]):
         return model, to_onnx(model)
 
 
-def in_batches(model: keras.Model | Method) -> Callable[[StoredImages], Array]:
+def in_batches(model: Callable[[Tensor], Tensor]) -> Callable[[StoredImages], Array]:
     """`model.predict`, without the tenth of a second that it costs to set up each call."""
     compiled = tf.function(
         lambda x: tf.cast(model(x), tf.float32), reduce_retracing=True, autograph=False

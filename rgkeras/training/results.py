@@ -63,6 +63,10 @@ def finish_run(
                 f"No label was given for {', '.join(unknown)}; in {title} those are misses."
             )
 
+    if trainer.out_of_fold is not None:
+        held_out = score(trainer.out_of_fold, lesson.labelled.labels, classes)
+        scores["cross_validation"] = {"data": "the labelled set, held out in turn", **held_out}
+
     ids = {"labelled": lesson.labelled.ids.tolist(), "validation": lesson.validation.ids.tolist()}
     run.write_record({**record, **ids})
     metrics = {

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, TypeVar
 
 import keras
@@ -59,8 +60,8 @@ class SimCLRTrainer(NetworkTrainer[R], Pretrainer[R]):
     def pretrain(self, images: StoredImages, probe: StoredImages) -> None:
         recipe = self.recipe
         size = min(recipe.pretrain_batch_size, len(images))
-        steps = -(-min(len(images), recipe.pretrain_epoch_images) // size)
-        probe, embed = probe.sample(WATCHED_IMAGES), self.embedder()
+        steps = recipe.pretrain_epoch_steps
+        probe, embed = probe.sample(WATCHED_IMAGES), self.embed
         every = -(-recipe.pretrain_epochs // WATCHES)
 
         def watch(epochs: int) -> dict[str, float]:
@@ -85,10 +86,10 @@ class SimCLRTrainer(NetworkTrainer[R], Pretrainer[R]):
                 stage, one_cycle(recipe.pretrain_learning_rate, total, recipe.weight_decay)
             )
         self.is_pretrained = True
-        self._inspect(probe if len(probe) > 1 else images.sample(WATCHED_IMAGES), embed)
+        self._inspect(probe if len(probe) > 1 else images.sample(WATCHED_IMAGES))
 
-    def _inspect(self, images: StoredImages, embed: Callable[[StoredImages], Array]) -> None:
-        embeddings = embed(images)
+    def _inspect(self, images: StoredImages) -> None:
+        embeddings = self.embed(images)
         write_projector(self.run.tensorboard, images, embeddings)
         self.findings["effective_rank"] = rank = effective_rank(embeddings)
         if rank < COLLAPSED_RANK:
@@ -98,9 +99,10 @@ class SimCLRTrainer(NetworkTrainer[R], Pretrainer[R]):
             )
 
     def embed(self, images: StoredImages) -> Array:
-        return self.embedder()(images)
+        return self._embedder(images)
 
-    def embedder(self) -> Callable[[StoredImages], Any]:
+    @cached_property
+    def _embedder(self) -> Callable[[StoredImages], Any]:
         """A compiled function that embeds with whatever weights the encoder has when called."""
         pixels = keras.Input(self.preparation.shape, dtype="uint8")
         return in_batches(keras.Model(pixels, self.embedding_of(pixels)))

@@ -18,7 +18,7 @@ class TangTrainer(NetworkTrainer[TangFixMatch]):
         with self.seeded():
             method = self.new_method(lesson)
             optimizer = keras.optimizers.Adam(self.recipe.learning_rate, epsilon=1e-8)
-            self.teach_network(method, lesson, optimizer)
+            self.teach_network(method, lesson, self.recipe, optimizer)
 
     def new_method(self, lesson: Lesson) -> Supervised:
         recipe = self.recipe

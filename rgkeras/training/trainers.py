@@ -14,6 +14,8 @@ TRAINERS = {
     "tang-fixmatch": "tang_trainer:TangTrainer",
     "celestial": "celestial_trainer:CelestialTrainer",
     "earth": "earth_trainer:EarthTrainer",
+    "earth-scratch": "scratch_trainer:ScratchTrainer",
+    "radio": "radio_trainer:RadioTrainer",
 }
 
 

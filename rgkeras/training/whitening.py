@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rgkeras.diagnostics.metrics import Array
-from rgkeras.search.head import Linear
+from rgkeras.search.ridge import Linear
 
 _IMAGES_PER_DIRECTION = 4
 

@@ -1,0 +1,52 @@
+"""A log-polar grid about a radio source, on which turning it is a shift along the first axis.
+
+Lengths are in units of 1/150 of the image's side: the pixels of a MiraBest image.
+"""
+
+import numpy as np
+from keras import ops
+
+from rgkeras.augment.random_layer import Tensor
+from rgkeras.augment.warp import look_up_or_black
+
+SIDE = 150
+ANGLES, RINGS = 24, 12
+_REACH = 60
+_CORE = 5  # Within this radius the rings are evenly spaced: the beam leaves nothing finer to see.
+
+
+def _radius(ring: np.ndarray) -> np.ndarray:
+    return _CORE * ((1 + _REACH / _CORE) ** (ring / RINGS) - 1)
+
+
+def _points() -> np.ndarray:
+    """(x, y) of six points in each cell, as (2, 6 × angles × rings)."""
+    across, along, angle, ring = np.meshgrid(
+        (-1 / 4, 1 / 4), (1 / 6, 3 / 6, 5 / 6), range(ANGLES), range(RINGS), indexing="ij"
+    )
+    places = _radius(ring + along) * np.exp(2j * np.pi * (angle + across) / ANGLES)
+    return np.stack([places.real, places.imag]).reshape(2, -1).astype("float32")
+
+
+POINTS = _points()
+RADII = _radius(np.arange(RINGS) + 0.5).astype("float32")[:, None]
+DIRECTIONS = (2 * np.pi * np.arange(ANGLES) / ANGLES).astype("float32")[:, None, None]
+
+
+def cell_means(images: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """(batch, angles, rings, 1), from where each image's `POINTS` lie about its centre."""
+    side = images.shape[1]
+    values = look_up_or_black(images, *(each * (side / SIDE) + side / 2 for each in (x, y)))
+    values = ops.reshape(ops.cast(values, "float32"), (-1, 6, ANGLES * RINGS))
+    return ops.reshape(ops.mean(values, axis=1), (-1, ANGLES, RINGS, 1))
+
+
+def by_central_peak(cells: Tensor) -> Tensor:
+    """Scale the source's own peak to 1, however bright a neighbour in the outer rings is."""
+    window = np.exp(-((RADII / 30) ** 4)) + 0.02
+    peak = ops.max(ops.reshape(cells * window, (-1, ANGLES * RINGS)), axis=1)
+    return ops.minimum(cells / ops.reshape(peak + 1e-6, (-1, 1, 1, 1)), 1.5)
+
+
+def plain_view(images: Tensor) -> Tensor:
+    return by_central_peak(cell_means(images, *POINTS[:, None]))

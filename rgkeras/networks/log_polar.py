@@ -1,0 +1,69 @@
+"""A network on the log-polar grid, which describes a radio source whichever way it faces."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from rgkeras.augment import polar
+from rgkeras.networks.batch_norm import BatchNorm
+
+Tensor = Any
+
+WIDTH = 64
+_SHAPE = (polar.ANGLES, polar.RINGS, 1)
+
+
+def _convolve(x: Tensor, filters: int, stride: int = 1) -> Tensor:
+    """3×3, wrapping round in angle."""
+    x = layers.ZeroPadding2D((0, 1))(layers.Concatenate(axis=1)([x[:, -1:], x, x[:, :1]]))
+    return layers.ReLU()(BatchNorm()(layers.Conv2D(filters, 3, stride, use_bias=False)(x)))
+
+
+def _beside_opposite(x: Tensor) -> Tensor:
+    """A radio galaxy has two sides, and each makes sense of the other."""
+    half = x.shape[1] // 2
+    return layers.Concatenate()([x, layers.Concatenate(axis=1)([x[:, half:], x[:, :half]])])
+
+
+def polar_encoder(members: int) -> keras.Model:
+    """An ensemble's embeddings, side by side. The mean over angle makes them blind to rotation."""
+    cells = keras.Input(_SHAPE)
+    # The square root shows faint lobes, and the flux itself the hot spots.
+    flux, embeddings = ops.concatenate([cells, ops.sqrt(cells)], axis=-1), []
+    for _ in range(members):
+        x = _convolve(_convolve(_convolve(flux, 16), 32, stride=2), 32)
+        x = _convolve(_beside_opposite(x), 48, stride=2)
+        x = layers.Flatten()(ops.mean(x, axis=1))
+        embeddings.append(layers.Dense(WIDTH, use_bias=False)(x))
+    embedding = layers.BatchNormalization(momentum=0.9)(ops.concatenate(embeddings, axis=-1))
+    return keras.Model(cells, embedding, name="encoder")
+
+
+@keras.saving.register_keras_serializable("rgkeras")
+class PolarViews(layers.Layer):
+    """Four views an image, one after another. To the encoder, all its turns and mirrorings give
+    the same four: its strides repeat every four angles, and a quarter turn is six."""
+
+    VIEWS = 4
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{**kwargs, "dtype": "float32"})
+
+    def call(self, images: Tensor) -> Tensor:
+        angles = np.arange(polar.ANGLES)
+        orders = [(way * angles + start) % polar.ANGLES for way in (1, -1) for start in (0, 2)]
+        cells = ops.take(polar.plain_view(images), np.concatenate(orders), axis=1)
+        return ops.reshape(cells, (-1, *_SHAPE))
+
+    def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int | None, ...]:
+        return None, *_SHAPE
+
+
+def pooled(embeddings: Tensor, views: int) -> Tensor:
+    """The mean over each image's views, as a unit vector in which every member has equal weight."""
+    width = embeddings.shape[-1]
+    members = ops.reshape(ops.cast(embeddings, "float32"), (-1, views, width // WIDTH, WIDTH))
+    directions = layers.UnitNormalization(dtype="float32")(ops.mean(members, axis=1))
+    return ops.reshape(directions, (-1, width)) * (WIDTH / width) ** 0.5

@@ -1,0 +1,72 @@
+"""Heads that are fitted in one solve, on fixed embeddings."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rgkeras.diagnostics.metrics import Array
+
+# Each class counts as if it had this many labels more: a few say little about its frequency.
+_PRIOR_LABELS = 20
+_MOST_ANCHORS = 512
+# Taking off the whole mean would pin the boundary to the middle of the pool. Taking off most of it
+# steadies a head of ten labels, and lets fifty move it.
+_CENTRING = 0.75
+
+
+class Linear(NamedTuple):
+    """A dense layer's weights."""
+
+    kernel: Array
+    bias: Array
+
+    def __call__(self, inputs: Array) -> Array:
+        return inputs @ self.kernel + self.bias
+
+    def then(self, other: "Linear") -> "Linear":
+        return Linear(self.kernel @ other.kernel, other(self.bias))
+
+    def scaled(self, factor: np.float32) -> "Linear":
+        return Linear(factor * self.kernel, factor * self.bias)
+
+
+def class_prior(labels: Array, classes: int) -> Array:
+    counts = np.bincount(labels, minlength=classes) + _PRIOR_LABELS
+    return counts / counts.sum()
+
+
+def label_weights(labels: Array, classes: int) -> Array:
+    """Weights of mean 1 that give the classes the shares of `class_prior`."""
+    counts = np.bincount(labels, minlength=classes)
+    return class_prior(labels, classes)[labels] * len(labels) / counts[labels]
+
+
+def ridge_head(inputs: Array, labels: Array, weights: Array, classes: int, ridge: float) -> Linear:
+    """Scores near 1 for the right class and 0 for the others."""
+    weighted = inputs.T * weights.astype(np.float32)
+    targets = np.eye(classes)[labels] - 1 / classes
+    kernel = np.linalg.solve(weighted @ inputs + ridge * np.eye(len(weighted)), weighted @ targets)
+    return Linear(kernel.astype(np.float32), np.full(classes, 1 / classes, np.float32))
+
+
+class KernelFeatures:
+    """Features on which a linear head is a kernel machine, by Nyström's method.
+
+    The kernel of two unit embeddings is exp(curvature × (cosine − 1)).
+
+    Attributes:
+        likeness: From an embedding to the logarithm of its kernel with each anchor.
+        mixing: From those kernels to the features.
+    """
+
+    def __init__(self, embeddings: Array, curvature: float) -> None:
+        anchors = np.random.default_rng(0).permutation(embeddings)[:_MOST_ANCHORS]
+        self.likeness = Linear(curvature * anchors.T, np.full(len(anchors), -curvature, np.float32))
+        values, vectors = np.linalg.eigh(np.exp(self.likeness(anchors), dtype=float))
+        kept = values > 1e-3
+        mixing = (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
+        mean = np.exp(self.likeness(embeddings)).mean(axis=0) @ mixing
+        self.mixing = Linear(mixing, -_CENTRING * mean)
+
+    def __call__(self, embeddings: Array) -> Array:
+        return self.mixing(np.exp(self.likeness(embeddings)))

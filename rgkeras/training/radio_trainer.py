@@ -1,0 +1,51 @@
+"""The recipe `radio`."""
+
+import keras
+import numpy as np
+
+from rgkeras.augment.random_radio_view import RandomRadioView
+from rgkeras.data.stored import StoredImages
+from rgkeras.diagnostics.metrics import Array
+from rgkeras.methods.method import Tensor
+from rgkeras.networks.heads import fitted_dense
+from rgkeras.networks.log_polar import WIDTH, PolarViews, polar_encoder, pooled
+from rgkeras.recipes.radio import VIEW_FIELDS, Radio
+from rgkeras.search.ridge import KernelFeatures, Linear, label_weights, ridge_head
+from rgkeras.training.cross_validation import Fit
+from rgkeras.training.frozen_trainer import FrozenTrainer
+from rgkeras.training.network_trainer import in_batches
+
+
+class RadioTrainer(FrozenTrainer[Radio]):
+    def new_encoder(self) -> keras.Model:
+        return polar_encoder(self.recipe.members)
+
+    def embedding_of(self, pixels: Tensor) -> Tensor:
+        return pooled(self.encoder(PolarViews()(pixels)), PolarViews.VIEWS)
+
+    def contrastive_view(self) -> RandomRadioView:
+        return RandomRadioView({name: getattr(self.recipe, name) for name in VIEW_FIELDS})
+
+    def projector(self) -> keras.Model:
+        """It only parts the members. With a real one, the embedding would keep the nuisances."""
+        return keras.Sequential([keras.layers.Reshape((-1, WIDTH))])
+
+    def head_inputs(self, images: StoredImages) -> tuple[Array, Array]:
+        view, weak = self.contrastive_view(), self.embed(images)
+        strong = in_batches(lambda x: pooled(self.encoder(view(x), training=False), 1))(images)
+        self.features = KernelFeatures(weak, self.recipe.curvature)
+        return self.features(weak), self.features(strong)
+
+    def first_head(self, inputs: Array, labels: Array, classes: int) -> Fit:
+        def fit(held: Array) -> Linear:
+            rows = np.delete(np.arange(len(labels)), held)
+            weights = label_weights(labels[rows], classes)
+            return ridge_head(inputs[rows], labels[rows], weights, classes, self.recipe.ridge)
+
+        return fit
+
+    def as_network(self, head: Linear) -> keras.Model:
+        embedding = keras.Input((self.recipe.members * WIDTH,))
+        kernels = keras.ops.exp(fitted_dense(embedding, self.features.likeness))
+        logits = fitted_dense(kernels, self.features.mixing.then(head))
+        return keras.Model(embedding, logits, name="head")

@@ -1,0 +1,88 @@
+"""The recipe `earth-scratch`."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import keras
+import numpy as np
+from keras import layers
+
+from rgkeras.augment.random_scene_view import RandomSceneView
+from rgkeras.data.stored import StoredImages
+from rgkeras.diagnostics.metrics import Array
+from rgkeras.diagnostics.neighbours import unit
+from rgkeras.inference.run_folder import RunFolder
+from rgkeras.methods.method import Tensor
+from rgkeras.networks.heads import fitted_dense
+from rgkeras.networks.scene import SCRATCH, layer_summaries, scene_encoder
+from rgkeras.recipes.earth_scratch import EarthScratch
+from rgkeras.search.head import HeadFitter
+from rgkeras.search.ridge import Linear
+from rgkeras.training.cross_validation import Fit
+from rgkeras.training.frozen_trainer import MOST_POOL, FrozenTrainer
+from rgkeras.training.network_trainer import in_batches, load_keras_model
+from rgkeras.training.whitening import fit_whitening
+
+
+class ScratchTrainer(FrozenTrainer[EarthScratch]):
+    whitening: Linear
+
+    def new_encoder(self) -> keras.Model:
+        return scene_encoder(len(self.preparation.bands), SCRATCH)
+
+    def contrastive_view(self) -> keras.Layer:
+        # Small crops are cheap, and at the whole image's own scale.
+        return self._view(1 / 3, (0.25, 0.6))
+
+    def _view(self, side: float, crop: tuple[float, float]) -> keras.Layer:
+        grey = (
+            0.2 if len(self.preparation.bands) == 3 else 0
+        )  # Other bands are worth keeping apart.
+        return RandomSceneView(round(side * self.preparation.size), crop, grey=grey)
+
+    def projector(self) -> keras.Model:
+        hidden = layers.Dense(256, use_bias=False), layers.BatchNormalization(momentum=0.9)
+        return keras.Sequential([*hidden, layers.ReLU(), layers.Dense(128)])
+
+    def load(self, pretrained: RunFolder) -> None:
+        self.summaries.set_weights(load_keras_model(pretrained).get_layer("encoder").get_weights())
+        self.is_pretrained = True
+
+    @cached_property
+    def summaries(self) -> keras.Model:
+        return layer_summaries(self.encoder)
+
+    @cached_property
+    def _features(self) -> Callable[[StoredImages], Array]:
+        return in_batches(self.summaries)
+
+    def embed(self, images: StoredImages) -> Array:
+        """Whitening is fitted to these images, and stays so until the next call."""
+        features = self._features(images)
+        widths = [block.shape[1] for block in self.summaries.layers[-1].input]
+        sample = np.random.default_rng(0).permutation(len(features))[:MOST_POOL]
+        self.whitening = fit_whitening(
+            features[sample], widths, [1] * len(widths), self.recipe.width
+        )
+        return unit(self.whitening(features))
+
+    def pretrain(self, images: StoredImages, probe: StoredImages) -> None:
+        super().pretrain(images, probe)
+        self.embed(images.sample(MOST_POOL))  # The probe's labels must not shape the whitening.
+
+    def embedding_of(self, pixels: Tensor) -> Tensor:
+        features = self.summaries(keras.ops.cast(pixels, "float32"))
+        return layers.UnitNormalization()(fitted_dense(features, self.whitening))
+
+    def head_inputs(self, images: StoredImages) -> tuple[Array, Array]:
+        weak, view = self.embed(images), self._view(2 / 3, (0.5, 0.8))
+        strong = in_batches(lambda x: self.summaries(view(x), training=False))(images)
+        return weak, unit(self.whitening(strong))
+
+    def first_head(self, inputs: Array, labels: Array, classes: int) -> Fit:
+        fitter = HeadFitter(inputs, classes, self.recipe)
+        return lambda held: fitter.fit(labels, without=held)
+
+    def as_network(self, head: Linear) -> keras.Model:
+        embedding = keras.Input((len(head.kernel),))
+        return keras.Model(embedding, fitted_dense(embedding, head), name="head")
