@@ -20,7 +20,11 @@ LABELS = {"ucmerced_landuse": 84, "nwpu_resisc45": 180}
 
 def scored(out: Path, name: str, source: str, seed: int, data: Path, **options: Any) -> Rows:
     run = out / f"{source}-{name}-{seed}".replace(" ", "-")
-    yield name, source, api.train(source, run, seed=seed, manual_dir=data, **options)["test"]["accuracy"]
+    yield (
+        name,
+        source,
+        api.train(source, run, seed=seed, manual_dir=data, **options)["test"]["accuracy"],
+    )
 
 
 def pretrained(out: Path, seed: int, data: Path) -> Rows:
@@ -48,7 +52,9 @@ def celestial(out: Path, seed: int, data: Path) -> Rows:
 def bands(out: Path, seed: int, data: Path) -> Rows:
     for name, chosen in (("13 bands", None), ("colour bands", ("B04", "B03", "B02"))):
         run = out / f"eurosat-{name}-{seed}".replace(" ", "-")
-        metrics = api.train(data / "geo_samples/eurosat_ms", run, labels=40, bands=chosen, seed=seed)
+        metrics = api.train(
+            data / "geo_samples/eurosat_ms", run, labels=40, bands=chosen, seed=seed
+        )
         yield name, "hidden labels", metrics["hidden"]["accuracy"]
 
 

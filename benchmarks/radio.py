@@ -117,7 +117,11 @@ def robustness(out: Path, seed: int, data: Path) -> Rows:
         for change, alter in changes.items():
             altered = np.stack([alter(image[..., 0]) for image in pixels]).astype(np.uint8)
             after = model.run(altered[..., None]).probabilities.argmax(axis=1)
-            yield f"{change}: accuracy lost", name, np.mean(before == truth) - np.mean(after == truth)
+            yield (
+                f"{change}: accuracy lost",
+                name,
+                np.mean(before == truth) - np.mean(after == truth),
+            )
             yield f"{change}: class changed", name, np.mean(before != after)
 
         known = others[np.isin(others.labels, model.classes)]

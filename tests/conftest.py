@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 import rgkeras  # noqa: F401  (its settings must come before TensorFlow's import)
+from rgkeras import api
 from rgkeras.cli import main
 from tfds_builders.simulated_galaxies.simulation import CLASSES, simulate
 
@@ -51,3 +52,25 @@ def galaxies(tmp_path_factory):
         folder.mkdir(parents=True, exist_ok=True)
         Image.fromarray(galaxy.pixels[..., 0]).save(folder / f"{index:02}.png")
     return root
+
+
+@pytest.fixture(scope="session")
+def brief():
+    """Settings that pretrain for a few seconds."""
+    return {"pretrain_epochs": 2, "pretrain_epoch_steps": 20, "pretrain_batch_size": 32}
+
+
+@pytest.fixture(scope="session")
+def radio_featuriser(galaxies, brief, tmp_path_factory):
+    out = tmp_path_factory.mktemp("radio") / "featuriser"
+    api.pretrain(galaxies / "train", out, settings=brief | {"members": 2})
+    return out
+
+
+@pytest.fixture(scope="session")
+def radio_run(galaxies, radio_featuriser):
+    out = radio_featuriser.with_name("run")
+    api.train(
+        galaxies / "train", out, labels=20, start_from=radio_featuriser, test=galaxies / "test"
+    )
+    return out

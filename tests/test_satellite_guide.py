@@ -7,7 +7,9 @@ import rasterio
 from rasterio.warp import transform
 
 from rgkeras.data.bands import EUROSAT
+from rgkeras.data.tables import read_table
 from tests.data.earth_files import ORIGIN, UTM, save_raster
+from tests.guides import commands
 
 CLASSES = ("Forest", "Industrial", "SeaLake")
 ACROSS = 8
@@ -42,3 +44,17 @@ def make_files(real_data, folder):
     save_raster(folder / "july.tif", july, names=EUROSAT)
     rows = [",".join(map(str, place)) for place in places]
     (folder / "checked.csv").write_text("\n".join(["lon,lat,label", *rows]))
+
+
+def test_the_guide(real_data, tmp_path, monkeypatch, cli):
+    make_files(real_data, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    said = [cli(*command) for command in commands("satellite-scenes.md")]
+
+    assert "12 labels in 3 classes, and a pool of 12" in said[0]
+    tiles = json.loads((tmp_path / "july.geojson").read_text())["features"]
+    truth = np.repeat(CLASSES, ACROSS)
+    assert np.mean([tile["properties"]["label"] for tile in tiles] == truth) >= 0.9
+    assert 0 < len(read_table(tmp_path / "north.csv")["id"]) < len(tiles)
+    assert len(read_table(tmp_path / "next.csv")["id"]) == 10
+    assert "on 24 images" in said[-1]

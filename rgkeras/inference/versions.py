@@ -1,4 +1,4 @@
-"""Exported models, laid out as TF Serving expects: a folder a model, and in it a folder a version."""
+"""Exported models, laid out as TF Serving expects: NAME/VERSION/."""
 
 from pathlib import Path
 

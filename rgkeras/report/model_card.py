@@ -19,6 +19,6 @@ def write_model_card(
         width=model.reference.embeddings.shape[1],
         record=record,
         metrics=metrics,
-        scores=[metrics[key] for key in ("test", "hidden") if key in metrics],
+        scores=[metrics[key] for key in ("test", "hidden", "cross_validation") if key in metrics],
         gap=gap,
     )

@@ -51,7 +51,7 @@ class Batcher:
             for job, answer in zip(jobs, answers, strict=True):
                 if not job.answer.done():
                     job.answer.set_result(answer)
-        self._running.discard(asyncio.current_task())  # type: ignore[arg-type]
+        self._running.discard(asyncio.current_task())
 
     def _take(self) -> list[_Job]:
         """The oldest job, and those for the same model that fit beside it."""

@@ -55,7 +55,7 @@ def _pixels(image: Any, shape: tuple[int, ...]) -> Pixels:
     except TypeError:
         raise wrong_type from None
     # The buffer is flat, so the nesting is checked on the text.
-    nesting = image.mini.translate(None, b"0123456789.eE+-")  # type: ignore[arg-type]
+    nesting = image.mini.translate(None, b"0123456789.eE+-")
     if len(values) != np.prod(shape) or nesting != _nesting(shape):
         raise wrong_shape
     pixels = values.clip(0, 255).astype(np.uint8)

@@ -1,4 +1,4 @@
-"""What the inference server and the labelling page share: errors as JSON, limits, and the socket."""
+"""What the server and the labelling page share: errors as JSON, limits, and the socket."""
 
 import socket
 from collections.abc import Callable

@@ -35,9 +35,7 @@ class ScratchTrainer(FrozenTrainer[EarthScratch]):
         return self._view(1 / 3, (0.25, 0.6))
 
     def _view(self, side: float, crop: tuple[float, float]) -> keras.Layer:
-        grey = (
-            0.2 if len(self.preparation.bands) == 3 else 0
-        )  # Other bands are worth keeping apart.
+        grey = 0.2 if len(self.preparation.bands) == 3 else 0  # Spectra are worth keeping.
         return RandomSceneView(round(side * self.preparation.size), crop, grey=grey)
 
     def projector(self) -> keras.Model:
@@ -68,7 +66,7 @@ class ScratchTrainer(FrozenTrainer[EarthScratch]):
 
     def pretrain(self, images: StoredImages, probe: StoredImages) -> None:
         super().pretrain(images, probe)
-        self.embed(images.sample(MOST_POOL))  # The probe's labels must not shape the whitening.
+        self.embed(images.sample(MOST_POOL))  # Leaves the whitening fitted to these.
 
     def embedding_of(self, pixels: Tensor) -> Tensor:
         features = self.summaries(keras.ops.cast(pixels, "float32"))

@@ -14,7 +14,7 @@ def test_every_default_survives_being_typed(recipe):
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [
-        ("epoch", "3", "no setting 'epoch'; choose from epochs"),
+        ("epoch", "3", "no setting 'epoch'; choose from .*epochs"),
         ("epochs", "2.5", "whole number of at least 1"),
         ("epochs", "0", "at least 1"),
         ("threshold", "95", "from 0.01 to 1; got '95'"),

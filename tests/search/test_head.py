@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from scipy.special import softmax
 from sklearn.linear_model import Ridge
 
 from rgkeras.recipes.earth import Earth
-from rgkeras.search.head import USUAL_SHARPNESS, HeadFitter, fit_sharpness
+from rgkeras.search.head import HeadFitter
 
 
 def test_with_every_label_it_is_ridge_regression(clusters):
@@ -31,15 +30,3 @@ def test_the_pool_improves_on_two_labels_a_class(clusters, sizes, gain):
     pooled = HeadFitter(vectors, 5, Earth()).fit(labels)
     before, after = (np.mean(head(vectors).argmax(axis=1) == truth) for head in (alone, pooled))
     assert after > before + gain
-
-
-def test_sharpness_recovers_the_factor_that_made_the_labels():
-    random = np.random.default_rng(0)
-    scores = random.normal(0, 0.3, (4000, 4))
-    labels = random.multinomial(1, softmax(5 * scores, axis=1)).argmax(axis=1)
-    assert fit_sharpness(scores, labels) == pytest.approx(5, rel=0.08)
-
-
-def test_sharpness_stays_moderate_on_little_evidence():
-    assert fit_sharpness(np.zeros((0, 3)), np.zeros(0, int)) == USUAL_SHARPNESS
-    assert USUAL_SHARPNESS <= fit_sharpness(0.3 * np.eye(3), np.arange(3)) < 2 * USUAL_SHARPNESS

@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# Build an image with buildah and run it, with no Docker engine and no registry. Run it as root.
+#   docker/check.sh server FILE.fits    classifies the file through the server
+#   docker/check.sh training            trains the demo
+set -euo pipefail
+image=$1 file=${2:+$(realpath "$2")}
+cd "$(dirname "$0")/.."
+
+work=$(mktemp -d)
+chmod 755 "$work"
+trap 'kill $(jobs -p) 2>/dev/null || true; wait; rm -rf --one-file-system "$work"' EXIT
+export BUILDAH_ISOLATION=chroot BUILDAH_FORMAT=docker
+buildah=(buildah --storage-driver vfs --root "$work/store" --runroot "$work/run")
+
+debootstrap --variant=minbase --include=python3-venv bookworm "$work/root" >/dev/null
+rm -rf "$work"/root/var/cache/apt/archives/*.deb
+base=$("${buildah[@]}" from scratch)
+"${buildah[@]}" add --quiet "$base" "$work/root" /
+"${buildah[@]}" commit --quiet --rm "$base" base >/dev/null
+
+# Behind a package mirror, pip needs the host's certificates while it builds.
+"${buildah[@]}" bud --quiet --pull-never --build-arg BASE=localhost/base -t "$image" \
+    ${PIP_CERT:+--volume "$PIP_CERT:/etc/ssl/certs/ca-certificates.crt:ro"} \
+    -f "docker/$image.Dockerfile" .
+container=$("${buildah[@]}" from --pull-never "$image")
+megabytes=$(du -sm --apparent-size "$("${buildah[@]}" mount "$container")" | cut -f1)
+echo "The $image image holds $megabytes MB."
+inside=("${buildah[@]}" run "$container" --)
+test "$("${inside[@]}" id -u)" != 0
+
+if [ "$image" = training ]; then
+    "${inside[@]}" rgkeras train simulated_galaxies --labels 50 --out runs/demo
+    exit
+fi
+test "$megabytes" -lt 760 # 800 million bytes.
+"${inside[@]}" python -c 'import importlib.util, rasterio; assert not importlib.util.find_spec("tensorflow")'
+# The container shares the host's network here, so it listens on loopback.
+"${inside[@]}" rgkeras serve /models --port 0 2>"$work/log" &
+until url=$(grep -o 'http://\S*' "$work/log"); do
+    kill -0 $! || { cat "$work/log"; exit 1; }
+    sleep 0.2
+done
+curl -fsS "$url/healthz"
+curl -sS -F "file=@$file" "$url/v1/models/mirabest:upload" | tee /dev/stderr | grep -q '"label":"FR'
+echo

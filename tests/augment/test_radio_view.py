@@ -1,0 +1,54 @@
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from scipy import ndimage
+
+from rgkeras.augment import polar
+from rgkeras.augment.random_radio_view import RandomRadioView
+from rgkeras.recipes.radio import VIEW_FIELDS
+
+OFF = dict.fromkeys(VIEW_FIELDS, 0)
+
+
+def ring(radius, side=150):
+    distance = np.hypot(*(np.indices((side, side)) - (side - 1) / 2)) * 150 / side
+    return (255 * np.exp(-(((distance - radius) / 3) ** 2))).astype(np.uint8)[None, ..., None]
+
+
+@pytest.mark.parametrize("side", [96, 150, 301])
+def test_the_plain_view_is_scipys_polar_resampling(side):
+    image = ndimage.gaussian_filter(np.random.default_rng(0).random((side, side)), side / 12)
+    image = (255 * (image - image.min()) / np.ptp(image)).astype(np.uint8)
+    places = (polar.RADII * np.exp(1j * polar.DIRECTIONS))[..., 0] * side / 150
+    expected = ndimage.map_coordinates(
+        image * 1.0, np.add([places.imag, places.real], (side - 1) / 2)
+    )
+    ours = polar.cell_means(image[None, ..., None], *polar.POINTS[:, None])
+    np.testing.assert_allclose(ours[0, ..., 0], expected, atol=8)
+
+
+def test_with_every_change_off_a_round_source_looks_the_same():
+    view = RandomRadioView(OFF)
+    np.testing.assert_allclose(view(ring(15)), view(ring(15), training=False), atol=0.1)
+
+
+@pytest.mark.parametrize("field", VIEW_FIELDS)
+def test_each_change_acts_and_differs_between_images(field):
+    images, strength = np.repeat(ring(15), 32, axis=0), 4 if field == "position_error" else 0.8
+    plain, changed = (RandomRadioView(OFF | on, seed=0)(images) for on in ({}, {field: strength}))
+    assert np.std(changed, axis=0).max() > 2 * np.std(plain, axis=0).max()
+
+
+def test_a_bright_neighbour_does_not_dim_the_source():
+    alone = ring(8) // 10
+    beside = alone.copy()
+    beside[0, 74:77, 113:116] = 255
+    np.testing.assert_allclose(*(polar.plain_view(x)[:, :, :8] for x in (alone, beside)), atol=1e-5)
+
+
+def test_it_compiles_under_xla_and_rebuilds_from_its_config():
+    view = keras.layers.deserialize(keras.layers.serialize(RandomRadioView({"bend": 0.1})))
+    assert view.most.bend == 0.1
+    views = tf.function(view, jit_compile=True)(np.concatenate([ring(10), 0 * ring(10)]))
+    assert views.shape == (2, 24, 12, 1) and np.isfinite(views).all()

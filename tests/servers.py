@@ -1,0 +1,19 @@
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+
+
+@contextmanager
+def running(*arguments):
+    """An rgkeras command that serves on a free loopback port. Yields its process and its link."""
+    command = [sys.executable, "-m", "rgkeras", *map(str, arguments), "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            said = ""
+            while not (link := re.search(r"http://127\.0\.0\.1:\S+", said)):
+                assert (line := process.stderr.readline()), said
+                said += line
+            yield process, link[0]
+        finally:
+            process.kill()

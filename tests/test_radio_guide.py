@@ -1,0 +1,48 @@
+"""The guide's commands, on a mosaic pieced together from simulated galaxies."""
+
+import numpy as np
+from astropy.table import Table
+
+from rgkeras.data.tables import read_table, write_table
+from rgkeras.recipes import RECIPES
+from tests import radio_sky
+from tests.guides import commands
+from tfds_builders.simulated_galaxies.simulation import CLASSES, SIDE, simulate
+
+ACROSS = 12
+
+
+def make_files(folder):
+    """Returns each source's class, by name."""
+    galaxies = [simulate(3, index) for index in range(ACROSS**2)]
+    stamps = np.reshape([each.pixels for each in galaxies], (ACROSS, ACROSS, SIDE, SIDE))
+    noise = np.random.default_rng(0).normal(0, 1, (ACROSS * SIDE,) * 2)
+    (folder / "mosaics").mkdir()
+    sky = (1e-4 * (np.hstack(np.hstack(stamps)) + noise)).astype(np.float32)
+    wcs = radio_sky.save(folder / "mosaics" / "field.fits", sky)
+    rows, columns = (np.indices((ACROSS, ACROSS)).reshape(2, -1) + 0.5) * SIDE - 0.5
+    ra, dec = wcs.all_pix2world(columns, rows, 0)
+    names = np.array([f"S{index}" for index in range(len(galaxies))])
+    sizes = np.array([each.size for each in galaxies])
+    write_table(
+        folder / "sources.csv", [{"Source_Name": names, "RA": ra, "DEC": dec, "Maj": sizes}]
+    )
+    return {name: CLASSES[each.label] for name, each in zip(names, galaxies, strict=True)}
+
+
+def test_the_guide(tmp_path, monkeypatch, cli, brief):
+    truth = make_files(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(RECIPES, "radio", RECIPES["radio"].with_settings(brief | {"members": 1}))
+    for command in commands("radio-survey.md"):
+        cli(*command)
+        if command[0] == "suggest":
+            asked = read_table(tmp_path / "labels.csv", as_text=True)
+            answers = np.array([truth[name] for name in asked["id"]])
+            write_table(tmp_path / "labels.csv", [{**asked, "label": answers}])
+
+    table = Table.read(tmp_path / "classified.fits")
+    assert {"RA", "DEC", "Maj", "p_FRI", "novelty"} <= set(table.colnames)
+    table = table[table["status"] == "ok"]
+    assert len(table) > 110
+    assert np.mean([truth[row["id"]] == row["label"] for row in table]) > 0.7

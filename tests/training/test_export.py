@@ -1,0 +1,77 @@
+"""Every recipe trains, exports, and gives one answer from Keras, SavedModel, ONNX and HTTP."""
+
+import shutil
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from fastapi.testclient import TestClient
+
+from rgkeras import api
+from rgkeras.data.open import open_data
+from rgkeras.errors import InputError
+from rgkeras.inference.model import load_model
+from rgkeras.recipes import RECIPES
+from rgkeras.serving.app import serving_app
+from rgkeras.serving.repository import Repository
+from tests.backbones import save_dinov2, save_scenes
+
+
+def train(recipe, folder, request):
+    """A run, and a folder of images for it."""
+    galaxies, brief = map(request.getfixturevalue, ("galaxies", "brief"))
+    if recipe == "radio":
+        return request.getfixturevalue("radio_run"), galaxies / "train"
+    if recipe == "tang-fixmatch":
+        api.train(
+            galaxies / "train", folder / "run", labels=8, recipe=recipe, settings={"epochs": 2}
+        )
+        return folder / "run", galaxies / "train"
+    scenes = save_scenes(folder / "scenes", each=13)
+    settings = brief | {"size": 32}
+    if recipe == "earth":
+        settings = {"backbone": save_dinov2(folder / "backbone"), "size": 28}
+    api.pretrain(scenes, folder / "featuriser", recipe=recipe, settings=settings)
+    metrics = api.train(scenes, folder / "run", labels=9, start_from=folder / "featuriser")
+    assert metrics["hidden"]["accuracy"] > 0.8
+    return folder / "run", scenes
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_all_engines_agree(recipe, tmp_path, request):
+    run, data = train(recipe, tmp_path, request)
+    version = api.export(run, tmp_path / "models" / "mine")
+    model, original = load_model(version.parent), keras.saving.load_model(run / "model.keras")
+    saved = tf.saved_model.load(version)
+    images = open_data(data, model.preparation)
+    for count in (1, 37):
+        pixels = images[:count].read(model.preparation).pixels
+        expected = original(pixels)
+        for outputs in (
+            saved.signatures["serving_default"](image=pixels),
+            model.run(pixels)._asdict(),
+        ):
+            assert outputs.keys() == {"probabilities", "embedding"}
+            for name, values in outputs.items():
+                np.testing.assert_allclose(values, expected[name], atol=1e-4)
+    assert b"PyFunc" not in (version / "saved_model.pb").read_bytes()
+    assert f"recipe `{recipe}`" in (version / "README.md").read_text()
+
+    repository, file = Repository(tmp_path / "models"), data / images.ids[0]
+    repository.refresh()
+    reply = TestClient(serving_app(repository)).post(
+        "/v1/models/mine:upload", files={"file": (file.name, file.read_bytes())}
+    )
+    row = {name: values[0] for name, values in api.predict(model, file).items()}
+    assert reply.json()["predictions"] == [pytest.approx(row)]
+
+
+def test_a_model_that_fails_its_check_leaves_no_version(radio_run, tmp_path):
+    run = shutil.copytree(radio_run, tmp_path / "run")
+    network = keras.saving.load_model(run / "model.keras")
+    network.get_layer("head").set_weights([-w for w in network.get_layer("head").get_weights()])
+    network.save(run / "model.keras")
+    with pytest.raises(InputError, match=r"differs from model\.keras"):
+        api.export(run, tmp_path / "mine")
+    assert not list((tmp_path / "mine").iterdir())
