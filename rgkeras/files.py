@@ -30,6 +30,29 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+@contextmanager
+def sole_writer(lock: Path, of: Path) -> Iterator[None]:
+    """Hold this lock file, or refuse at once if another process does."""
+    from filelock import FileLock, Timeout
+
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(lock).acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"Another process is writing {of}; wait for it, or choose another --out."
+        ) from None
+    with held:
+        yield
+
+
+def refuse_foreign_folder(folder: Path, marker: str, kind: str) -> None:
+    """An --out folder must be new, empty, or hold the file that marks it as of this kind."""
+    visible = folder.is_dir() and any(path.name[0] != "." for path in folder.iterdir())
+    if folder.is_file() or (visible and not (folder / marker).exists()):
+        raise InputError(f"{folder} exists and is not {kind}; choose another --out.")
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")

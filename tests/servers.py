@@ -12,7 +12,8 @@ def running(*arguments):
         try:
             said = ""
             while not (link := re.search(r"http://127\.0\.0\.1:\S+", said)):
-                assert (line := process.stderr.readline()), said
+                line = process.stderr.readline()
+                assert line, said
                 said += line
             yield process, link[0]
         finally:

@@ -63,5 +63,6 @@ def suggest(
     log.info(f"Choosing {kind} images among {(known == UNLABELLED).sum():,} without a label.")
     ids = images.ids[usable][choose(embeddings, n, seed, known != UNLABELLED, probabilities)]
     if out is not None:
-        write_table(out, [{"id": ids, "label": np.full(n, UNLABELLED)}])
+        blank, picked = np.full(n, UNLABELLED), np.full(n, "suggested")
+        write_table(out, [{"id": ids, "label": blank, "picked": picked}])
     return ids

@@ -7,8 +7,11 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Unpack, cast
 
+import numpy as np
+
 from rgkeras.console import log
 from rgkeras.data.image_set import ImageSet
+from rgkeras.data.labels import were_chosen
 from rgkeras.data.open import Data, open_data, open_labelled
 from rgkeras.data.options import DataOptions
 from rgkeras.data.stored import StoredImages
@@ -17,6 +20,7 @@ from rgkeras.errors import InputError
 from rgkeras.files import PathLike
 from rgkeras.inference.model import load_model
 from rgkeras.inference.run_folder import RunFolder
+from rgkeras.training.comparison import train_baseline
 from rgkeras.training.label_picking import check_labels, drawn, with_validation
 from rgkeras.training.lesson import Lesson
 from rgkeras.training.material import Material, fit_for_pool, gather, knowing_point_sources
@@ -33,6 +37,7 @@ def train(
     choose: bool = False,
     pool: list[Data] | Data | None = None,
     no_pool: bool = False,
+    compare: bool = False,
     test: Data | None = None,
     start_from: PathLike | None = None,
     recipe: str | None = None,
@@ -49,6 +54,7 @@ def train(
         choose: Keep the labels of the images that `suggest` would pick, not of random ones.
         pool: Unlabelled images, in place of DATA's own; a list for several sets.
         no_pool: Use the labelled images alone.
+        compare: Also train on the same labels with no pool, and say whether the pool helped.
         test: By default, the data set's test split, if it has one.
         start_from: The output of `pretrain`.
         settings: Recipe fields to change.
@@ -59,6 +65,8 @@ def train(
     count = int(labels) if isinstance(labels, Integral) else None
     named: list[Data] = pool if isinstance(pool, list) else [] if pool is None else [pool]
     _check_flags(count, choose, bool(named), no_pool, start_from is not None)
+    if compare and no_pool:
+        raise InputError("--compare trains with and without the pool; leave out --no-pool.")
     run.refuse_if_foreign()
 
     pretrained = None if start_from is None else load_model(start_from)
@@ -76,8 +84,11 @@ def train(
     material = gather(images, pools, tested, plan.preparation)
     known = material.data.labelled()
     check_labels(known, count, images.name)
-    picked = "as given" if count is None else "chosen" if choose else "drawn at random"
-    identity = {"labels": count, "choose": choose, "no_pool": no_pool}
+    picked = "as given" if count is None else "drawn at random"
+    picked = "chosen" if choose or (table and were_chosen(table)) else picked
+    identity = {"labels": count, "choose": choose, "no_pool": no_pool} | (
+        {"compare": True} if compare else {}
+    )
     record = plan.record(images, pools, **identity, **{"images or labels": material.digest})
 
     with run.claim(record):
@@ -100,7 +111,8 @@ def train(
             "hidden": (f"{images.title}, whose labels were hidden", hidden),
         }
         record["labels_picked"] = picked
-        return finish_run(trainer, lesson, unseen, record, dict(left_out), started)
+        baseline = train_baseline(trainer, lesson) if compare else None
+        return finish_run(trainer, lesson, unseen, record, dict(left_out), started, baseline)
 
 
 def _check_flags(count: int | None, choose: bool, pool: bool, no_pool: bool, from_: bool) -> None:
@@ -132,8 +144,11 @@ def _prepare_lesson(
         if plan.pretrained:
             trainer.load(RunFolder(plan.pretrained.folder))
         elif not no_pool and len(archive) > 1:
-            extra = labelled if material.named_pool else nothing
-            trainer.pretrain(archive + extra.without_labels(), probe=labelled)
+            # Another pool may lack what the labelled images show, so they get a third of the steps.
+            repeats = max(len(archive) // (2 * len(labelled)), 1) if len(labelled) else 0
+            extra = labelled.subset(np.tile(np.arange(len(labelled)), repeats))
+            images = archive + extra.without_labels() if material.named_pool else archive
+            trainer.pretrain(images, probe=labelled)
         if choose and count:
             labelled = _chosen(trainer, known, count)
 

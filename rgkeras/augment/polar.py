@@ -19,16 +19,16 @@ def _radius(ring: np.ndarray) -> np.ndarray:
     return _CORE * ((1 + _REACH / _CORE) ** (ring / RINGS) - 1)
 
 
-def _points() -> np.ndarray:
-    """(x, y) of six points in each cell, as (2, 6 × angles × rings)."""
-    across, along, angle, ring = np.meshgrid(
-        (-1 / 4, 1 / 4), (1 / 6, 3 / 6, 5 / 6), range(ANGLES), range(RINGS), indexing="ij"
-    )
-    places = _radius(ring + along) * np.exp(2j * np.pi * (angle + across) / ANGLES)
+def _points(wide: int, deep: int) -> np.ndarray:
+    """(x, y) of so many points in each cell, as (2, points × angles × rings)."""
+    steps = ((np.arange(count) + 0.5) / count for count in (wide, deep))
+    across, along, angle, ring = np.meshgrid(*steps, range(ANGLES), range(RINGS), indexing="ij")
+    places = _radius(ring + along) * np.exp(2j * np.pi * (angle + across - 0.5) / ANGLES)
     return np.stack([places.real, places.imag]).reshape(2, -1).astype("float32")
 
 
-POINTS = _points()
+# A few points a cell are enough to train on. More make the answer steadier as a source turns.
+POINTS, _MANY_POINTS = _points(2, 3), _points(4, 4)
 RADII = _radius(np.arange(RINGS) + 0.5).astype("float32")[:, None]
 DIRECTIONS = (2 * np.pi * np.arange(ANGLES) / ANGLES).astype("float32")[:, None, None]
 
@@ -37,7 +37,8 @@ def cell_means(images: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """(batch, angles, rings, 1), from where each image's `POINTS` lie about its centre."""
     side = images.shape[1]
     values = look_up_or_black(images, *(each * (side / SIDE) + side / 2 for each in (x, y)))
-    values = ops.reshape(ops.cast(values, "float32"), (-1, 6, ANGLES * RINGS))
+    cells = ANGLES * RINGS
+    values = ops.reshape(ops.cast(values, "float32"), (-1, x.shape[-1] // cells, cells))
     return ops.reshape(ops.mean(values, axis=1), (-1, ANGLES, RINGS, 1))
 
 
@@ -49,4 +50,4 @@ def by_central_peak(cells: Tensor) -> Tensor:
 
 
 def plain_view(images: Tensor) -> Tensor:
-    return by_central_peak(cell_means(images, *POINTS[:, None]))
+    return by_central_peak(cell_means(images, *_MANY_POINTS[:, None]))

@@ -26,6 +26,9 @@ def train(
         typer.Option(metavar="DATA", help="Unlabelled images, in place of DATA's own. Repeatable."),
     ] = None,
     no_pool: Annotated[bool, typer.Option("--no-pool", help="Use labelled images alone.")] = False,
+    compare: Annotated[
+        bool, typer.Option("--compare", help="Also train with no pool, and say if the pool helped.")
+    ] = False,
     test: Annotated[
         str | None, typer.Option(metavar="DATA", help="By default, the data set's test split.")
     ] = None,
@@ -47,6 +50,7 @@ def train(
         choose=choose,
         pool=list(pool or ()),
         no_pool=no_pool,
+        compare=compare,
         test=test,
         start_from=start_from,
         recipe=recipe,
@@ -61,4 +65,6 @@ def train(
     for key, name in names.items():
         if key in metrics:
             print(f"{name} accuracy: {common.accuracy_line(metrics[key])}")
+    if "comparison" in metrics:
+        print(metrics["comparison"]["sentence"])
     print(f"Report: {out / 'report.html'}")

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from rgkeras.console import log
 from rgkeras.data import columns
 from rgkeras.data.columns import Table, column_for, find_column, listed
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Texts
-from rgkeras.data.tables import read_table
+from rgkeras.data.tables import is_table, read_table
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
 
@@ -59,6 +60,15 @@ def apply_labels(
         if len(which):
             log.warning("%s has %s: %s.", table_path, finding, listed(which, 20))
     return replace(images, labels=applied)
+
+
+def were_chosen(table_path: PathLike) -> bool:
+    """Whether a label table's column `picked` says that any image was not drawn at random."""
+    if not is_table(Path(table_path)):
+        return False
+    table = read_table(table_path, as_text=True)
+    name = find_column(table, ["picked"])
+    return name is not None and bool({how.casefold() for how in table[name]} - {"", "random"})
 
 
 def _label_column(table: Table, chosen: Mapping[str, str] | None, source: object) -> str:

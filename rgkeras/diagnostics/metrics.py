@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 CONFIDENCE = 0.9  # Of every interval that rgkeras reports.
+_Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 
 
 def score(probabilities: Array, labels: Array, classes: Sequence[str]) -> dict[str, Any]:
@@ -57,8 +58,19 @@ def reliability(confidence: Array, right: Array, bins: int = 10) -> tuple[Array,
     )
 
 
+def paired_gain(right: Array, baseline: Array) -> tuple[float, float, float]:
+    """A gain in accuracy on the same images, and its interval (Agresti and Min 2005)."""
+    won, lost, count = (
+        np.sum(right > baseline) + 0.5,
+        np.sum(right < baseline) + 0.5,
+        len(right) + 2,
+    )
+    spread = _Z * (won + lost - (won - lost) ** 2 / count) ** 0.5 / count
+    centre = (won - lost) / count
+    return float(right.mean() - baseline.mean()), float(centre - spread), float(centre + spread)
+
+
 def wilson_interval(hits: float, count: float) -> list[float]:
-    z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
-    centre = (hits + z**2 / 2) / (count + z**2)
-    spread = z * (hits * (count - hits) / count + z**2 / 4) ** 0.5 / (count + z**2)
+    centre = (hits + _Z**2 / 2) / (count + _Z**2)
+    spread = _Z * (hits * (count - hits) / count + _Z**2 / 4) ** 0.5 / (count + _Z**2)
     return [max(centre - spread, 0.0), min(centre + spread, 1.0)]

@@ -1,8 +1,12 @@
 """What an embedding's nearest neighbours say about it. All similarities are cosines."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rgkeras.diagnostics.metrics import Array
+
+_NEIGHBOURS = 3
 
 
 def unit(embeddings: Array) -> Array:
@@ -44,3 +48,30 @@ def effective_rank(embeddings: Array) -> float:
     if variances.sum() < 1e-6 * len(embeddings):
         return 0.0
     return float(variances.sum() ** 2 / (variances**2).sum())
+
+
+class Reach(NamedTuple):
+    """Known unit vectors, and the distance to their nearest that 99% of them stay within."""
+
+    known: Array
+    distance: float
+
+    @classmethod
+    def of(cls, embeddings: Array) -> "Reach":
+        known = unit(embeddings)
+        # Repeated images would be each other's neighbours, and shrink the reach to nothing.
+        distinct = np.unique(known.round(5), axis=0)
+        if len(distinct) <= _NEIGHBOURS:
+            return cls(known, 2.0)
+        # With few images, a new one often lies beyond the farthest of them.
+        margin = 1 + 10 / len(distinct)
+        return cls(known, max(margin * float(np.quantile(_distances(distinct, None), 0.99)), 1e-3))
+
+    def novelty(self, embeddings: Array) -> Array:
+        """Distance to the nearest known vectors, in reaches."""
+        return (_distances(unit(embeddings), self.known) / self.distance).astype(np.float32)
+
+
+def _distances(queries: Array, references: Array | None) -> Array:
+    similarities, _ = nearest(queries, references, _NEIGHBOURS)
+    return np.sqrt(np.maximum(2 - 2 * similarities, 0)).mean(axis=1)

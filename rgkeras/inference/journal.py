@@ -7,11 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from rgkeras.data.image_set import ImageSet
 from rgkeras.diagnostics.metrics import Array
-from rgkeras.errors import InputError
+from rgkeras.files import sole_writer
 from rgkeras.inference.model import Model
 
 
@@ -59,16 +58,10 @@ class Journal:
 @contextmanager
 def journal_for(out: Path, key: str) -> Iterator[Journal]:
     """A hidden journal beside `out`, removed once the block succeeds."""
-    out.parent.mkdir(parents=True, exist_ok=True)
-    path = out.with_name(f".{out.name}.journal")
-    lock = FileLock(out.with_name(f".{out.name}.lock"), timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"Another process is writing {out}; choose another --out.") from None
-    try:
-        yield Journal(path, key)
-        path.unlink()
-    finally:
-        Path(lock.lock_file).unlink(missing_ok=True)
-        lock.release()
+    path, lock = (out.with_name(f".{out.name}.{suffix}") for suffix in ("journal", "lock"))
+    with sole_writer(lock, out):
+        try:
+            yield Journal(path, key)
+            path.unlink()
+        finally:
+            lock.unlink(missing_ok=True)

@@ -9,13 +9,11 @@ from typing import Self
 import numpy as np
 
 from rgkeras.diagnostics.metrics import Array
-from rgkeras.diagnostics.neighbours import nearest, unit
+from rgkeras.diagnostics.neighbours import Reach, nearest, unit
 from rgkeras.errors import InputError
 from rgkeras.files import atomic
 
 MOST_LABELLED, MOST_POOL = 4000, 2000
-_NEIGHBOURS = 3
-_QUANTILE = 0.99
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,18 +34,11 @@ class Reference:
 
     @classmethod
     def of(cls, embeddings: Array, labels: Array, out_of_fold: Array) -> Self:
-        # Repeated images would be each other's neighbours, and shrink the reach to nothing.
-        distinct = np.unique(unit(embeddings).round(5), axis=0)
-        if len(distinct) <= _NEIGHBOURS:
-            return cls(embeddings, labels, out_of_fold, np.array(2.0))
-        # With few images, a new one often lies beyond the farthest of them.
-        margin = 1 + 10 / len(distinct)
-        reach = margin * np.quantile(_distances(distinct, None), _QUANTILE)
-        return cls(embeddings, labels, out_of_fold, np.array(max(reach, 1e-3)))
+        return cls(embeddings, labels, out_of_fold, np.array(Reach.of(embeddings).distance))
 
     def novelty(self, embeddings: Array) -> Array:
-        """Distance to the nearest training images, in reaches. Above 1 is unfamiliar."""
-        return (_distances(unit(embeddings), self._directions) / self.reach).astype(np.float32)
+        """Above 1, an image is unfamiliar."""
+        return Reach(self._directions, float(self.reach)).novelty(embeddings)
 
     def was_labelled(self, embeddings: Array) -> Array:
         """Which of these images are among the labelled ones that the model learnt from."""
@@ -71,8 +62,3 @@ class Reference:
             raise InputError(
                 f"{path} is missing or damaged; copy the whole model folder."
             ) from None
-
-
-def _distances(queries: Array, references: Array | None) -> Array:
-    similarities, _ = nearest(queries, references, _NEIGHBOURS)
-    return np.sqrt(np.maximum(2 - 2 * similarities, 0)).mean(axis=1)

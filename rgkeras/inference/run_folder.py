@@ -7,10 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from rgkeras.errors import InputError
-from rgkeras.files import write_json
+from rgkeras.files import refuse_foreign_folder, sole_writer, write_json
 
 FORMAT = 1
 
@@ -80,22 +78,13 @@ class RunFolder:
             raise InputError(f"{self.path} is unfinished; repeat the command that started it.")
 
     def refuse_if_foreign(self) -> None:
-        visible = self.path.is_dir() and any(p.name[0] != "." for p in self.path.iterdir())
-        if self.path.is_file() or (visible and not self.is_started):
-            raise InputError(f"{self.path} exists and is not a run folder; choose another --out.")
+        refuse_foreign_folder(self.path, "recipe.json", "a run folder")
 
     @contextmanager
     def claim(self, record: dict[str, Any]) -> Iterator[None]:
         """Be the folder's only writer, provided that any work in it has the same `identity`."""
         self.refuse_if_foreign()
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / ".lock").acquire(timeout=0)
-        except Timeout:
-            raise InputError(
-                f"Another process is writing {self.path}; wait for it, or choose another --out."
-            ) from None
-        with lock:
+        with sole_writer(self.path / ".lock", self.path):
             if self.is_finished or any(self.checkpoints.glob("[!.]*")):
                 self._require_same(json.loads(json.dumps(record["identity"])))
             else:

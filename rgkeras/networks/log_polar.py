@@ -61,9 +61,17 @@ class PolarViews(layers.Layer):
         return None, *_SHAPE
 
 
-def pooled(embeddings: Tensor, views: int) -> Tensor:
-    """The mean over each image's views, as a unit vector in which every member has equal weight."""
-    width = embeddings.shape[-1]
-    members = ops.reshape(ops.cast(embeddings, "float32"), (-1, views, width // WIDTH, WIDTH))
-    directions = layers.UnitNormalization(dtype="float32")(ops.mean(members, axis=1))
-    return ops.reshape(directions, (-1, width)) * (WIDTH / width) ** 0.5
+def embed_views(encoder: keras.Model, cells: Tensor, views: int) -> Tensor:
+    """The mean over each image's views, as a unit vector in which every member has equal weight.
+
+    The encoder learns to ignore the outer rings, so it would take stripes or noise for a galaxy.
+    The last coordinate sets apart an image that fills those rings; for a real source it is 0.
+    """
+    members = encoder.output_shape[-1] // WIDTH
+    each = ops.cast(encoder(cells, training=False), "float32")
+    each = ops.mean(ops.reshape(each, (-1, views, members, WIDTH)), axis=1)
+    shape = layers.UnitNormalization(dtype="float32")(each) / members**0.5
+    lit = ops.reshape(ops.minimum(10 * cells[:, :, -3:], 1), (-1, views * polar.ANGLES * 3))
+    clutter = ops.clip(8 * (ops.mean(lit, axis=1, keepdims=True) - 0.3), 0, 1.2)
+    whole = ops.concatenate([ops.reshape(shape, (-1, members * WIDTH)), clutter], axis=1)
+    return layers.UnitNormalization(dtype="float32")(whole)

@@ -32,7 +32,10 @@ def find_backbone(name: str) -> Path:
         if isinstance(config, str) and _has_weights(Path(config).parent):
             return Path(config).parent
         log.info(f"Downloading the backbone {repository} from Hugging Face, this once.")
-        return Path(huggingface_hub.snapshot_download(repository, allow_patterns=wanted))
+        folder = Path(huggingface_hub.snapshot_download(repository, allow_patterns=wanted))
+        if not _has_weights(folder):  # Offline, the hub returns whatever it has.
+            raise FileNotFoundError(folder)
+        return folder
     except Exception as error:  # Those of the hub, its HTTP client and the disk share no base.
         raise InputError(
             f"The backbone {name} is not a folder and cannot be downloaded "

@@ -1,6 +1,6 @@
 """Prepared pixels, shown as their field looks at them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
@@ -8,22 +8,39 @@ from PIL import Image
 
 from rgkeras.data.image_set import Pixels
 from rgkeras.data.preparation import Preparation
+from rgkeras.diagnostics.metrics import Array
+
+# The square root shows faint lobes beside a bright core.
+STRETCHES: dict[str, Callable[[Array], Array]] = {
+    "sqrt": np.sqrt,
+    "linear": np.asarray,
+    "log": lambda x: np.log1p(255 * x) / np.log(256),
+}
+COLOUR_MAPS = ("inferno", "viridis", "gray", "gray_r")
 
 
 @cache
-def _radio_palette() -> Pixels:
+def _palette(stretch: str, colour_map: str) -> Pixels:
     from matplotlib import colormaps
 
-    # A square-root stretch shows faint lobes beside a bright core.
-    return colormaps["inferno"](np.sqrt(np.linspace(0, 1, 256)), bytes=True)[:, :3]
+    return colormaps[colour_map](STRETCHES[stretch](np.linspace(0, 1, 256)), bytes=True)[:, :3]
 
 
-def for_display(pixels: Pixels, preparation: Preparation) -> Pixels:
+def shown_bands(preparation: Preparation) -> Sequence[int]:
+    return preparation.colour or ((0, 1, 2) if len(preparation.bands) >= 3 else (0, 0, 0))
+
+
+def for_display(
+    pixels: Pixels,
+    preparation: Preparation,
+    stretch: str = "sqrt",
+    colour_map: str = "inferno",
+    bands: Sequence[int] = (),
+) -> Pixels:
     """RGB pictures of prepared images. Radio ones are turned north up, from FITS row order."""
     if preparation.kind == "radio":
-        return _radio_palette()[pixels[..., ::-1, :, 0]]
-    bands = preparation.colour or ((0, 1, 2) if pixels.shape[-1] >= 3 else (0, 0, 0))
-    return pixels[..., list(bands)]
+        return _palette(stretch, colour_map)[pixels[..., ::-1, :, 0]]
+    return pixels[..., list(bands or shown_bands(preparation))]
 
 
 def contact_sheet(pictures: Sequence[Pixels] | Pixels, columns: int, gap: int = 2) -> Image.Image:

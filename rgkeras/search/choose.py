@@ -1,19 +1,21 @@
 """Which images are most worth labelling."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
+from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_limits
 
 from rgkeras.data.image_set import Rows
 from rgkeras.diagnostics.metrics import Array
-from rgkeras.diagnostics.neighbours import nearest, unit
+from rgkeras.diagnostics.neighbours import unit
 from rgkeras.errors import InputError
 
 MAX_CHOSEN = 10_000
 _SAMPLE = 8_000
 _DOUBTFUL_PER_CHOICE = 10
-_SETTLING_ROUNDS = 15
+_MOST_CLUSTERS = 200
 _TRIALS_PER_ROW = 5
 
 
@@ -36,10 +38,11 @@ def choose(
 ) -> Rows:
     """The rows of `n` images to label, most useful first.
 
-    Each is the image that best stands for those which nothing labelled or chosen yet resembles
-    (greedy facility location), so the choice is typical and well spread. Given `probabilities`,
-    only the images nearest to a tie between two classes need standing for, so the choice is
-    uncertain and diverse. A large archive is sampled, which bounds the time and the memory.
+    The first choice is of the centres of clusters. Later, each is the image that best stands for
+    those which nothing labelled or chosen yet resembles (greedy facility location). Either way the
+    choice is typical and well spread. Given `probabilities`, only the images nearest to a tie
+    between two classes need standing for, so it is uncertain and diverse. A large archive is
+    sampled, which bounds the time and the memory.
 
     Args:
         embeddings: (images, features), compared by the angle about their mean.
@@ -62,20 +65,22 @@ def choose(
         rows = rows[np.argsort(-need[rows], kind="stable")[: _DOUBTFUL_PER_CHOICE * n]]
     rows = rows[: max(_SAMPLE, 2 * n)]
     vectors = unit(embeddings[np.concatenate([rows, done])] - centre)
-    chosen = _cover(vectors[: len(rows)], vectors[len(rows) :], need[rows], n, random)
-    return rows[chosen if len(done) or probabilities is not None else _settled(vectors, chosen)]
+    if not len(done) and probabilities is None and n <= _MOST_CLUSTERS:
+        return rows[_cluster_centres(vectors, n, random)]
+    return rows[_cover(vectors[: len(rows)], vectors[len(rows) :], need[rows], n, random)]
 
 
-def _settled(vectors: Array, seeds: Rows) -> Rows:
-    """The images nearest to the centres of k-means. A greedy choice never revises its first picks,
-    which lie between the clusters."""
-    centres, clusters = vectors[seeds], np.arange(len(seeds))
-    for _ in range(_SETTLING_ROUNDS):
-        home = nearest(vectors, centres, 1)[1][:, 0]
-        home[seeds] = clusters  # So none is empty.
-        centres = unit(sparse.csr_array((np.ones(len(home)), (home, range(len(home))))) @ vectors)
-    order = np.lexsort((-np.einsum("ij,ij->i", vectors, centres[home]), home))
-    return order[np.searchsorted(home[order], clusters)]
+def _cluster_centres(vectors: Array, n: int, random: np.random.Generator) -> Rows:
+    """The images nearest to the centres of k-means, from the largest cluster down."""
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):  # About repeated images.
+        means = KMeans(n, n_init=10, max_iter=30, random_state=random.integers(2**31)).fit(vectors)
+    largest = np.argsort(-np.bincount(means.labels_, minlength=n), kind="stable")
+    likeness, chosen = means.cluster_centers_[largest] @ vectors.T, np.empty(n, np.intp)
+    for turn in range(n):
+        # The two images of a pair tie, and rounding errors must not choose between them.
+        chosen[turn] = np.argmax(likeness[turn] >= likeness[turn].max() - 1e-4)
+        likeness[:, chosen[turn]] = -np.inf
+    return chosen
 
 
 def _cover(vectors: Array, taken: Array, need: Array, n: int, random: np.random.Generator) -> Rows:

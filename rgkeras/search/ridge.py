@@ -9,9 +9,6 @@ from rgkeras.diagnostics.metrics import Array
 # Each class counts as if it had this many labels more: a few say little about its frequency.
 _PRIOR_LABELS = 20
 _MOST_ANCHORS = 512
-# Taking off the whole mean would pin the boundary to the middle of the pool. Taking off most of it
-# steadies a head of ten labels, and lets fifty move it.
-_CENTRING = 0.75
 
 
 class Linear(NamedTuple):
@@ -52,21 +49,22 @@ def ridge_head(inputs: Array, labels: Array, weights: Array, classes: int, ridge
 class KernelFeatures:
     """Features on which a linear head is a kernel machine, by Nyström's method.
 
-    The kernel of two unit embeddings is exp(curvature × (cosine − 1)).
+    The kernel of two unit embeddings is exp(curvature × (cosine − 1)). `centring` is the share
+    of the features' mean that is taken off.
 
     Attributes:
         likeness: From an embedding to the logarithm of its kernel with each anchor.
         mixing: From those kernels to the features.
     """
 
-    def __init__(self, embeddings: Array, curvature: float) -> None:
+    def __init__(self, embeddings: Array, curvature: float, centring: float = 0) -> None:
         anchors = np.random.default_rng(0).permutation(embeddings)[:_MOST_ANCHORS]
         self.likeness = Linear(curvature * anchors.T, np.full(len(anchors), -curvature, np.float32))
         values, vectors = np.linalg.eigh(np.exp(self.likeness(anchors), dtype=float))
         kept = values > 1e-3
         mixing = (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
         mean = np.exp(self.likeness(embeddings)).mean(axis=0) @ mixing
-        self.mixing = Linear(mixing, -_CENTRING * mean)
+        self.mixing = Linear(mixing, -centring * mean)
 
     def __call__(self, embeddings: Array) -> Array:
         return self.mixing(np.exp(self.likeness(embeddings)))

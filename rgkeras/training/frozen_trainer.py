@@ -28,8 +28,9 @@ MOST_POOL = 10_000
 
 class FrozenTrainer(SimCLRTrainer[R]):
     @abstractmethod
-    def head_inputs(self, images: StoredImages) -> tuple[Array, Array]:
-        """What the head takes, for each image and for a strong view of it."""
+    def head_inputs(self, images: StoredImages, labels: int) -> tuple[Array, Array]:
+        """What the head takes, for each image and for a strong view of it. The first so many
+        images have `labels`."""
 
     @abstractmethod
     def first_head(self, inputs: Array, labels: Array, classes: int) -> Fit:
@@ -44,7 +45,8 @@ class FrozenTrainer(SimCLRTrainer[R]):
             self.pretrain(lesson.labelled.without_labels(), probe=lesson.labelled)
         labels, count = lesson.targets(lesson.labelled), len(lesson.labelled)
         with self.seeded(2):
-            weak, strong = self.head_inputs(lesson.labelled + lesson.pool.sample(MOST_POOL))
+            images = lesson.labelled + lesson.pool.sample(MOST_POOL)
+            weak, strong = self.head_inputs(images, count)
         fit = self.first_head(weak, labels, len(lesson.classes))
         remembered = cache(lambda held: fit(np.array(held, int)))
         fixmatch = HeadFixMatch(weak[count:], strong[count:], self.recipe)

@@ -8,7 +8,7 @@ from rgkeras.data.stored import StoredImages
 from rgkeras.diagnostics.metrics import Array
 from rgkeras.methods.method import Tensor
 from rgkeras.networks.heads import fitted_dense
-from rgkeras.networks.log_polar import WIDTH, PolarViews, polar_encoder, pooled
+from rgkeras.networks.log_polar import WIDTH, PolarViews, embed_views, polar_encoder
 from rgkeras.recipes.radio import VIEW_FIELDS, Radio
 from rgkeras.search.ridge import KernelFeatures, Linear, label_weights, ridge_head
 from rgkeras.training.cross_validation import Fit
@@ -21,7 +21,7 @@ class RadioTrainer(FrozenTrainer[Radio]):
         return polar_encoder(self.recipe.members)
 
     def embedding_of(self, pixels: Tensor) -> Tensor:
-        return pooled(self.encoder(PolarViews()(pixels)), PolarViews.VIEWS)
+        return embed_views(self.encoder, PolarViews()(pixels), PolarViews.VIEWS)
 
     def contrastive_view(self) -> RandomRadioView:
         return RandomRadioView({name: getattr(self.recipe, name) for name in VIEW_FIELDS})
@@ -30,10 +30,11 @@ class RadioTrainer(FrozenTrainer[Radio]):
         """It only parts the members. With a real one, the embedding would keep the nuisances."""
         return keras.Sequential([keras.layers.Reshape((-1, WIDTH))])
 
-    def head_inputs(self, images: StoredImages) -> tuple[Array, Array]:
+    def head_inputs(self, images: StoredImages, labels: int) -> tuple[Array, Array]:
         view, weak = self.contrastive_view(), self.embed(images)
-        strong = in_batches(lambda x: pooled(self.encoder(view(x), training=False), 1))(images)
-        self.features = KernelFeatures(weak, self.recipe.curvature)
+        strong = in_batches(lambda x: embed_views(self.encoder, view(x), 1))(images)
+        # Centring draws the boundary to the middle of the pool. That steadies a few labels.
+        self.features = KernelFeatures(weak, self.recipe.curvature, centring=40 / (40 + labels))
         return self.features(weak), self.features(strong)
 
     def first_head(self, inputs: Array, labels: Array, classes: int) -> Fit:
@@ -45,7 +46,7 @@ class RadioTrainer(FrozenTrainer[Radio]):
         return fit
 
     def as_network(self, head: Linear) -> keras.Model:
-        embedding = keras.Input((self.recipe.members * WIDTH,))
+        embedding = keras.Input((len(self.features.likeness.kernel),))
         kernels = keras.ops.exp(fitted_dense(embedding, self.features.likeness))
         logits = fitted_dense(kernels, self.features.mixing.then(head))
         return keras.Model(embedding, logits, name="head")

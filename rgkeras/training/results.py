@@ -11,6 +11,7 @@ from rgkeras.diagnostics.metrics import score
 from rgkeras.inference.reference import MOST_LABELLED, MOST_POOL, Reference
 from rgkeras.inference.run_folder import FORMAT
 from rgkeras.report.run_report import Card, mistake_cards, write_report
+from rgkeras.training.comparison import comparison
 from rgkeras.training.lesson import Lesson
 from rgkeras.training.trainer import Trainer
 
@@ -22,12 +23,14 @@ def finish_run(
     record: dict[str, Any],
     left_out: dict[str, int],
     started: float,
+    baseline: Trainer | None = None,
 ) -> dict[str, Any]:
     """Write everything, `metrics.json` last, and return that.
 
     Args:
         unseen: Images to score on, and their description, by key. The report shows the first.
         record: What `recipe.json` says of the run so far.
+        baseline: Taught the same labels with no pool, to be compared.
     """
     run, classes = trainer.run, lesson.classes
     used = len(lesson.labelled) + len(lesson.validation)
@@ -39,7 +42,11 @@ def finish_run(
         "labels_used": used,
         "labels_picked": record["labels_picked"],
     }
-    trainer.save({"format": FORMAT, **about, "preparation": trainer.preparation.to_dict()})
+    for each in filter(None, (trainer, baseline)):
+        each.save({"format": FORMAT, **about, "preparation": trainer.preparation.to_dict()})
+    if baseline:
+        sets = [images for _, images in unseen.values()]
+        trainer.findings["comparison"] = comparison(trainer, baseline, lesson, sets)
     _reference(trainer, lesson).save(run.reference)
 
     scores: dict[str, Any] = {}
@@ -82,6 +89,7 @@ def finish_run(
         "labels": f"{used:,}, {about['labels_picked']}; {len(lesson.validation)} for validation",
         "pool": f"{len(lesson.pool):,} images",
         "left out": ", ".join(f"{n:,} {why}" for why, n in left_out.items()).replace("_", " "),
+        "did the pool help": trainer.findings.get("comparison", {}).get("sentence"),
         "seed": str(trainer.seed),
         "settings": ", ".join(f"{key}={value}" for key, value in trainer.recipe.to_dict().items()),
         "licence of the data": about["licence"],

@@ -1,6 +1,5 @@
 """The recipe `earth-scratch`."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import keras
@@ -11,7 +10,6 @@ from rgkeras.augment.random_scene_view import RandomSceneView
 from rgkeras.data.stored import StoredImages
 from rgkeras.diagnostics.metrics import Array
 from rgkeras.diagnostics.neighbours import unit
-from rgkeras.inference.run_folder import RunFolder
 from rgkeras.methods.method import Tensor
 from rgkeras.networks.heads import fitted_dense
 from rgkeras.networks.scene import SCRATCH, layer_summaries, scene_encoder
@@ -20,7 +18,7 @@ from rgkeras.search.head import HeadFitter
 from rgkeras.search.ridge import Linear
 from rgkeras.training.cross_validation import Fit
 from rgkeras.training.frozen_trainer import MOST_POOL, FrozenTrainer
-from rgkeras.training.network_trainer import in_batches, load_keras_model
+from rgkeras.training.network_trainer import in_batches
 from rgkeras.training.whitening import fit_whitening
 
 
@@ -42,21 +40,16 @@ class ScratchTrainer(FrozenTrainer[EarthScratch]):
         hidden = layers.Dense(256, use_bias=False), layers.BatchNormalization(momentum=0.9)
         return keras.Sequential([*hidden, layers.ReLU(), layers.Dense(128)])
 
-    def load(self, pretrained: RunFolder) -> None:
-        self.summaries.set_weights(load_keras_model(pretrained).get_layer("encoder").get_weights())
-        self.is_pretrained = True
-
     @cached_property
     def summaries(self) -> keras.Model:
         return layer_summaries(self.encoder)
 
-    @cached_property
-    def _features(self) -> Callable[[StoredImages], Array]:
-        return in_batches(self.summaries)
+    def featuriser(self) -> keras.Model:
+        return self.summaries
 
     def embed(self, images: StoredImages) -> Array:
         """Whitening is fitted to these images, and stays so until the next call."""
-        features = self._features(images)
+        features = super().embed(images)
         widths = [block.shape[1] for block in self.summaries.layers[-1].input]
         sample = np.random.default_rng(0).permutation(len(features))[:MOST_POOL]
         self.whitening = fit_whitening(
@@ -72,7 +65,7 @@ class ScratchTrainer(FrozenTrainer[EarthScratch]):
         features = self.summaries(keras.ops.cast(pixels, "float32"))
         return layers.UnitNormalization()(fitted_dense(features, self.whitening))
 
-    def head_inputs(self, images: StoredImages) -> tuple[Array, Array]:
+    def head_inputs(self, images: StoredImages, labels: int) -> tuple[Array, Array]:
         weak, view = self.embed(images), self._view(2 / 3, (0.5, 0.8))
         strong = in_batches(lambda x: self.summaries(view(x), training=False))(images)
         return weak, unit(self.whitening(strong))

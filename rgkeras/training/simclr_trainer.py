@@ -16,6 +16,7 @@ from rgkeras.methods import SimCLR
 from rgkeras.methods.batches import batches
 from rgkeras.recipes.recipe import SimCLRRecipe
 from rgkeras.training.board import write_projector
+from rgkeras.training.devices import to_float32
 from rgkeras.training.network_trainer import NetworkTrainer, in_batches, load_keras_model
 from rgkeras.training.stage import Stage
 from rgkeras.training.trainer import Pretrainer
@@ -55,7 +56,7 @@ class SimCLRTrainer(NetworkTrainer[R], Pretrainer[R]):
 
     def load(self, pretrained: RunFolder) -> None:
         self.encoder.set_weights(load_keras_model(pretrained).get_layer("encoder").get_weights())
-        self.is_pretrained = True
+        self._settle()
 
     def pretrain(self, images: StoredImages, probe: StoredImages) -> None:
         recipe = self.recipe
@@ -85,8 +86,14 @@ class SimCLRTrainer(NetworkTrainer[R], Pretrainer[R]):
             self.run_stage(
                 stage, one_cycle(recipe.pretrain_learning_rate, total, recipe.weight_decay)
             )
-        self.is_pretrained = True
+        self._settle()
         self._inspect(probe if len(probe) > 1 else images.sample(WATCHED_IMAGES))
+
+    def _settle(self) -> None:
+        """From here on, embeddings are those that the saved model will give."""
+        self.is_pretrained = True
+        to_float32(self.encoder)
+        vars(self).pop("_embedder", None)
 
     def _inspect(self, images: StoredImages) -> None:
         embeddings = self.embed(images)
@@ -104,5 +111,8 @@ class SimCLRTrainer(NetworkTrainer[R], Pretrainer[R]):
     @cached_property
     def _embedder(self) -> Callable[[StoredImages], Any]:
         """A compiled function that embeds with whatever weights the encoder has when called."""
+        return in_batches(self.featuriser())
+
+    def featuriser(self) -> keras.Model:
         pixels = keras.Input(self.preparation.shape, dtype="uint8")
-        return in_batches(keras.Model(pixels, self.embedding_of(pixels)))
+        return keras.Model(pixels, self.embedding_of(pixels))

@@ -59,6 +59,6 @@ def test_matches_pillow_at_every_strength(name, batch):
         errors = np.abs(result.squeeze() - expected)
         if name.startswith("Shear"):
             # Where a line lands exactly between two pixels, either is the nearest.
-            errors = errors if name == "ShearX" else errors.T
+            errors = errors if name == "ShearX" else errors.swapaxes(0, 1)
             errors[3 * m * (2 * np.arange(len(errors)) + 1) % 200 == 100] = 0
         assert errors.max() <= (name in ROUNDED), m

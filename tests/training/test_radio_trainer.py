@@ -36,7 +36,7 @@ def test_pretraining_shows_its_progress(radio_featuriser):
     board = radio_featuriser / "tensorboard"
     tags = EventAccumulator(str(board / "simclr")).Reload().Tags()["tensors"]
     assert set(tags) >= {"loss", "neighbour_accuracy", "views/first", "views/second"}
-    assert np.loadtxt(board / "embedding.tsv").shape == (60, 128)
+    assert np.loadtxt(board / "embedding.tsv").shape == (60, 129)
 
 
 def test_hidden_labels_reach_nothing_and_from_changes_nothing(

@@ -1,0 +1,199 @@
+"""The server on loopback: its speed beside a plain one, and a soak with bad requests among the good.
+
+    python benchmarks/serving.py speed
+    python benchmarks/serving.py soak
+
+The plain server is FastAPI calling the SavedModel, one request at a time. Both get the same JSON,
+of one image a request, and share the cores with the clients.
+"""
+
+import asyncio
+import io
+import json
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+from PIL import Image
+from timing import hardware
+
+from rgkeras.inference.model import load_model
+from tfds_builders.simulated_galaxies.simulation import simulate
+
+SHIPPED = Path(__file__).parents[1] / "saved_models" / "mirabest" / "1"
+URL = "/v1/models/mirabest"
+PIXELS = np.stack([simulate(5, index).pixels for index in range(64)])
+
+
+def plain_server(port: int) -> None:
+    import tensorflow as tf
+    import uvicorn
+    from fastapi import FastAPI, Request
+
+    app, saved = FastAPI(), tf.saved_model.load(SHIPPED)
+
+    @app.post(f"{URL}:predict")
+    async def predict(request: Request) -> Any:
+        images = np.array((await request.json())["instances"], np.uint8)
+        outputs = saved.signatures["serving_default"](image=images)
+        rows = zip(*(values.numpy().tolist() for values in outputs.values()), strict=True)
+        return {"predictions": [dict(zip(outputs, row, strict=True)) for row in rows]}
+
+    uvicorn.run(app, port=port, log_level="error")
+
+
+def post(path: str, body: bytes, kind: str = "application/json", length: int = 0) -> bytes:
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: {kind}\r\n"
+    return f"{head}Content-Length: {length or len(body)}\r\n\r\n".encode() + body
+
+
+def predicting(image: Any, url: str = URL) -> bytes:
+    return post(
+        f"{url}:predict", json.dumps({"instances": [image]}, separators=(",", ":")).encode()
+    )
+
+
+def uploading(content: bytes) -> bytes:
+    part = b'--cut\r\nContent-Disposition: form-data; name="file"; filename="a.png"\r\n\r\n'
+    body = part + content + b"\r\n--cut--\r\n"
+    return post(f"{URL}:upload", body, "multipart/form-data; boundary=cut")
+
+
+@asynccontextmanager
+async def connection(port: int) -> AsyncIterator[Any]:
+    """A bare client: a library's would take more of the two cores than the server does."""
+    reader, writer = await asyncio.open_connection("127.0.0.1", port)
+
+    async def send(request: bytes) -> tuple[int, bytes]:
+        writer.write(request)
+        head = (await reader.readuntil(b"\r\n\r\n")).lower()
+        length = int(head.split(b"content-length:")[1].split(b"\r")[0])
+        return int(head.split()[1]), await reader.readexactly(length)
+
+    yield send
+    writer.close()
+
+
+async def once(port: int, request: bytes) -> tuple[int, bytes]:
+    async with connection(port) as send:
+        return await send(request)
+
+
+@contextmanager
+def started(*command: object) -> Iterator[tuple[int, psutil.Process, float]]:
+    """The port, the process, and the seconds until its first answer."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    first, start = predicting(PIXELS[0].tolist()), time.perf_counter()
+    words = [sys.executable, *map(str, command), str(port)]
+    with subprocess.Popen(words, stderr=subprocess.DEVNULL) as process:
+        try:
+            while process.poll() is None:
+                with suppress(ConnectionError):
+                    asyncio.run(once(port, first))
+                    break
+                time.sleep(0.05)
+            yield port, psutil.Process(process.pid), time.perf_counter() - start
+        finally:
+            process.kill()
+
+
+async def load(port: int, clients: int, seconds: float) -> list[float]:
+    requests, latencies = [predicting(each.tolist()) for each in PIXELS], []
+    end = time.perf_counter() + seconds
+
+    async def client() -> None:
+        async with connection(port) as send:
+            while (start := time.perf_counter()) < end:
+                assert (await send(requests[len(latencies) % len(requests)]))[0] == 200
+                latencies.append(time.perf_counter() - start)
+
+    await asyncio.gather(*(client() for _ in range(clients)))
+    return latencies
+
+
+def speed() -> None:
+    with started(__file__, "plain") as plain, started("-m", "rgkeras", "serve", "--port") as ours:
+        servers = {"FastAPI and the SavedModel": plain, "rgkeras": ours}
+        rates, latencies = ({name: [] for name in servers} for _ in range(2))
+        for _ in range(5):
+            for name, (port, *_) in servers.items():
+                rates[name].append(len(asyncio.run(load(port, 16, 2))) / 2)
+                latencies[name] += asyncio.run(load(port, 1, 0.5))
+        print(f"| {hardware()} | images a second, 16 clients | ms, one client | ready, s | MB |")
+        print("|---|--:|--:|--:|--:|")
+        for name, (_, process, ready) in servers.items():
+            rate, latency = statistics.median(rates[name]), 1e3 * statistics.median(latencies[name])
+            print(
+                f"| {name} | {rate:,.0f} | {latency:.1f} | {ready:.1f} | {process.memory_info().rss >> 20} |"
+            )
+
+
+def png(pixels: np.ndarray) -> bytes:
+    Image.fromarray(pixels[..., 0]).save(encoded := io.BytesIO(), "png")
+    return encoded.getvalue()
+
+
+async def soak_server(port: int, process: psutil.Process, models: Path, total: int) -> None:
+    expected = load_model(SHIPPED).run(PIXELS).probabilities[:, 0]
+    good = [(predicting(p.tolist()), uploading(png(p))) for p in PIXELS]
+    bad = {
+        b"shape": predicting(PIXELS[0, 1:].tolist()),
+        b"whole numbers": predicting([[["a"]]]),
+        b"NaN": predicting([[[float("nan")]]]),
+        b"a.png": uploading(png(PIXELS[0])[:200]),
+        b"no model": predicting([], "/v1/models/.."),
+        b"MiB": post(f"{URL}:upload", b"", "multipart/form-data; boundary=cut", 2**30),
+    }
+    turns, outcomes, memory = iter(range(total)), Counter(), []
+
+    async def client() -> None:
+        async with connection(port) as send:
+            for turn in turns:
+                if turn % (total // 10) == 0:
+                    memory.append(process.memory_info().rss >> 20)
+                if turn == total // 2:
+                    shutil.copytree(SHIPPED, models / "mirabest" / "2")
+                if turn % 10 == 9:
+                    cause, request = list(bad.items())[turn // 10 % len(bad)]
+                    code, body = await once(port, request)
+                    outcomes[f"bad: {code}, {'cause named' if cause in body else body}"] += 1
+                    continue
+                row, is_upload = turn % len(PIXELS), turn % 3 == 0
+                code, body = await send(good[row][is_upload])
+                if code != 200:
+                    outcomes[f"good: {code}"] += 1
+                    continue
+                reply = json.loads(body)
+                (answer,) = reply["predictions"]
+                share = answer["p_FRI"] if is_upload else answer["probabilities"][0]
+                kind = f"upload to version {reply['version']}" if is_upload else "tensor"
+                outcomes[
+                    f"good: {kind}, {'right' if abs(share - expected[row]) < 1e-4 else 'WRONG'}"
+                ] += 1
+
+    await asyncio.gather(*(client() for _ in range(64)))
+    print(*(f"{count:6,} {name}" for name, count in sorted(outcomes.items())), sep="\n")
+    print("MB after each tenth:", *memory[1:], process.memory_info().rss >> 20)
+
+
+def soak() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(SHIPPED, Path(folder, "mirabest", "1"))
+        with started("-m", "rgkeras", "serve", folder, "--port") as (port, process, _):
+            asyncio.run(soak_server(port, process, Path(folder), 20_000))
+
+
+if __name__ == "__main__":
+    {"speed": speed, "soak": soak, "plain": lambda: plain_server(int(sys.argv[2]))}[sys.argv[1]]()

@@ -1,0 +1,163 @@
+"""Say how far a model can be trusted on unlabelled images."""
+
+import hashlib
+import json
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from rgkeras.console import log
+from rgkeras.data.columns import named_column, numbers
+from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Status
+from rgkeras.data.labels import apply_labels, one_spelling
+from rgkeras.data.open import Data, open_data
+from rgkeras.data.options import DataOptions
+from rgkeras.diagnostics.audit import Audit
+from rgkeras.diagnostics.diagnosis import Diagnosis
+from rgkeras.diagnostics.metrics import Array
+from rgkeras.diagnostics.neighbours import unit
+from rgkeras.errors import InputError
+from rgkeras.files import PathLike, write_json
+from rgkeras.inference.audit_file import load_audit, save_audit
+from rgkeras.inference.model import Model, load_model
+from rgkeras.inference.run_folder import FORMAT
+from rgkeras.inference.scan import CHUNK, Tally, scan
+
+SAMPLE, FEWEST = 20_000, 10
+
+
+def diagnose(
+    model: Model | PathLike,
+    data: Data,
+    out: PathLike | None = None,
+    *,
+    audit: int | None = None,
+    labels: PathLike | None = None,
+    sweep: str | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    **options: Unpack[DataOptions],
+) -> dict[str, Any]:
+    """Shift, class fractions and expected accuracy. Any labels that DATA has are ignored.
+
+    Fractions and accuracy are of the images whose status is `ok`. The others are counted apart.
+
+    Args:
+        out: A folder for `report.html` and `diagnosis.json`, which holds what is returned.
+        audit: Draw this many images into `out/audit.csv`, to be labelled.
+        labels: That table, filled in.
+        sweep: A column of DATA. The distance is measured against a lower cut on it.
+    """
+    model, folder = load_model(model), None if out is None else Path(out)
+    model.require_classifier()
+    images = open_data(data, model.preparation, **options)
+    _check_audit_flags(folder, audit, labels)
+    values = None if sweep is None else _column(images, sweep)
+    # Without the files' times and places: an audit takes days, and the files may move meanwhile.
+    key = hashlib.sha256("\n".join([model.digest, *images.ids.tolist()]).encode()).hexdigest()
+    if folder and not overwrite:
+        _refuse_other_work(folder, key)
+    answers = None if labels is None else apply_labels(images, labels, options.get("columns"))
+
+    tally = Tally(images.name)
+    diagnosis, ok = _examine(model, images, tally, seed)
+    ids, called = images.ids[ok], diagnosis.archive.argmax(axis=1)
+    with threadpool_limits(1):  # On matrices this small, threads only wait for each other.
+        result = {
+            "format": FORMAT,
+            "key": key,
+            "data": images.title,
+            "images": len(images),
+            "statuses": dict(tally.counts),
+            "predicted": {name: int(np.sum(called == at)) for at, name in enumerate(model.classes)},
+            **diagnosis.shift(),
+            **diagnosis.unaudited(),
+        }
+        if values is not None:
+            if not np.isfinite(values[ok][diagnosis.sampled]).any():
+                raise InputError(f"No usable image has a value of {sweep}; --sweep another column.")
+            result["sweep"] = {"column": sweep, **diagnosis.sweep(values[ok])}
+    if folder is None:
+        return result
+
+    sampled_key = hashlib.sha256(key.encode() + ok.tobytes()).hexdigest()
+    if audit is not None:
+        if not 2 <= audit <= len(ok):
+            raise InputError(f"--audit must lie from 2 to {len(ok):,}, the usable images.")
+        save_audit(folder, Audit.draw(diagnosis.archive, audit, seed), ids, sampled_key)
+    if answers is not None:
+        drawn = load_audit(folder, ids, sampled_key)
+        given = one_spelling(answers.labels[ok][drawn.rows], model.classes)
+        if extra := answers.is_labelled.sum() - np.sum(given != UNLABELLED):
+            log.warning(f"{extra:,} labels in {labels} are not of the audit, and are not used.")
+        result |= diagnosis.audited(drawn, given)
+
+    from rgkeras.report.diagnosis_report import write_diagnosis
+
+    write_diagnosis(folder / "report.html", result, diagnosis, images[ok], model.preparation)
+    write_json(folder / "diagnosis.json", result)
+    return result
+
+
+def _check_audit_flags(folder: Path | None, audit: int | None, labels: PathLike | None) -> None:
+    if folder is None:
+        if audit is not None or labels is not None:
+            raise InputError("An audit is kept in a folder; give `out`.")
+    elif audit is not None and (labels is not None or (folder / "audit.csv").exists()):
+        raise InputError(
+            f"Draw one --audit a folder, then give {folder / 'audit.csv'}, filled in, as --labels."
+        )
+    elif labels is not None and not (folder / "audit.json").exists():
+        raise InputError(
+            f"--labels answers an audit, and {folder} holds none; draw one with --audit 50, "
+            "or score other labels with `rgkeras evaluate`."
+        )
+
+
+def _refuse_other_work(folder: Path, key: str) -> None:
+    with suppress(OSError, ValueError):
+        if json.loads((folder / "diagnosis.json").read_text(encoding="utf-8")).get("key") == key:
+            return
+    if folder.is_file() or any((folder / n).exists() for n in ("report.html", "diagnosis.json")):
+        raise InputError(f"{folder} holds other work; choose another --out, or pass --overwrite.")
+
+
+def _column(images: ImageSet, name: str) -> Array:
+    columns = {**images.columns, **images.own_columns}
+    return numbers(columns[named_column(columns, name, images.name)], f"The column {name}")
+
+
+def _examine(model: Model, images: ImageSet, tally: Tally, seed: int) -> tuple[Diagnosis, Rows]:
+    """The diagnosis of the images whose status is `ok`, and their rows."""
+    # Only a sample's embeddings are kept, so that they do not fill the memory.
+    turn = np.random.default_rng(seed).permutation(len(images))
+    parts = []
+    for start, chunk in zip(count(0, CHUNK), scan(model, images), strict=False):
+        tally.add(chunk.status, chunk.problems)
+        fine = np.flatnonzero(chunk.status == Status.OK)
+        early = fine[turn[start + fine] < SAMPLE]
+        parts.append((start + fine, chunk.probabilities[fine], chunk.embedding[early]))
+    tally.report()
+    ok, probabilities, sample = map(np.concatenate, zip(*parts, strict=True))
+    if len(sample) < FEWEST:
+        found = ", ".join(f"{number:,} {status}" for status, number in tally.counts.items())
+        raise InputError(f"{images.name} has too few usable images to diagnose: {found}.")
+    sampled = np.flatnonzero(turn[ok] < SAMPLE)
+    order, reference = np.argsort(turn[ok][sampled]), model.reference
+    known = reference.labels != UNLABELLED
+    diagnosis = Diagnosis(
+        model.classes,
+        unit(reference.embeddings[known]),
+        np.searchsorted(model.classes, reference.labels[known]),
+        reference.out_of_fold,
+        model.metadata["labels_picked"] == "chosen",
+        probabilities,
+        unit(sample[order]),
+        sampled[order],
+        seed,
+    )
+    return diagnosis, ok

@@ -1,0 +1,59 @@
+"""The search and labelling page."""
+
+import secrets
+from pathlib import Path
+from typing import Unpack
+
+from rgkeras.api.pretrain import pretrain
+from rgkeras.console import log
+from rgkeras.data.open import Data, open_data
+from rgkeras.data.options import DataOptions
+from rgkeras.files import PathLike, refuse_foreign_folder, sole_writer
+from rgkeras.inference.model import Model, load_model
+from rgkeras.inference.run_folder import RunFolder
+
+
+def label(
+    data: Data,
+    out: PathLike,
+    port: int = 8765,
+    *,
+    model: Model | PathLike | None = None,
+    **options: Unpack[DataOptions],
+) -> None:
+    """Serve the page on loopback until interrupted. The same call later goes on with the work.
+
+    Args:
+        out: The folder for the featuriser, the index and the decisions.
+        model: To embed with. By default, one is pretrained on DATA.
+    """
+    from rgkeras.labelling.app import labelling_app
+    from rgkeras.labelling.archive import Archive
+    from rgkeras.labelling.decisions import FILE, Decisions
+    from rgkeras.labelling.handover import Handover, open_in_browser
+    from rgkeras.search.index import Index
+    from rgkeras.search.indexing import describe_source, update
+    from rgkeras.search.store import Store
+    from rgkeras.serving import web
+
+    out, token = Path(out), secrets.token_urlsafe(24)
+    refuse_foreign_folder(out, FILE, "a labelling folder")
+    featuriser, kept = RunFolder(out / "featuriser"), out / "index" / "model"
+    if model is None and kept.exists():
+        model = featuriser.path if featuriser.is_finished else kept
+    with web.listen("127.0.0.1", port) as listener, sole_writer(out / ".lock", out):
+        decisions = Decisions(out / FILE)
+        if model is None:
+            pretrain(data, featuriser.path, **options)
+        model = load_model(model or featuriser.path)
+        images = open_data(data, model.preparation, **options)
+        store = Store.for_model(out / "index", model)
+        update(store, images, *describe_source(data, options))
+        archive = Archive(images, Index(store))
+        handover = Handover.of(data, options, out, model)
+
+        def announce(address: str) -> None:
+            log.info(f"Open {address}/?token={token} and press Ctrl+C here when you are done.")
+            open_in_browser(f"{address}/?token={token}", out)
+
+        web.run(labelling_app(archive, decisions, handover, options, token), listener, announce)

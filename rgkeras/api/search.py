@@ -1,0 +1,102 @@
+"""Find the images of an index that are most like some examples."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from rgkeras.data.columns import Table, listed
+from rgkeras.data.image_set import Texts
+from rgkeras.data.open import Data, open_data
+from rgkeras.data.options import DataOptions
+from rgkeras.data.tables import check_table_suffix, write_table
+from rgkeras.diagnostics.metrics import Array
+from rgkeras.diagnostics.neighbours import unit
+from rgkeras.errors import InputError
+from rgkeras.files import PathLike, refuse_to_overwrite
+from rgkeras.inference.scan import scan_all
+from rgkeras.search.index import Index
+from rgkeras.search.ranking import from_feedback, like
+from rgkeras.search.store import Store
+
+MAX_K = 10_000
+
+
+def search(
+    index: Index | PathLike,
+    data: Data,
+    k: int = 10,
+    out: PathLike | None = None,
+    *,
+    unlike: Data | None = None,
+    together: bool = False,
+    plain: bool = False,
+    sheet: PathLike | None = None,
+    overwrite: bool = False,
+    **options: Unpack[DataOptions],
+) -> Table:
+    """The `k` best images for each query, as the columns `query`, `rank`, `id` and `score`.
+
+    Args:
+        data: The queries: any DATA, or ids of the index. A file of that name wins over an id.
+        unlike: Examples of what is not wanted, in the same form.
+        together: Take all the queries as examples of one thing.
+        plain: Order by the cosine alone, with no walk over the neighbours.
+        sheet: Where to draw the results, as an HTML page.
+    """
+    if not 1 <= k <= MAX_K:
+        raise InputError(f"-k must lie from 1 to {MAX_K:,}; got {k}.")
+    if plain and (together or unlike is not None):
+        raise InputError("--plain takes each query alone; leave out --together and --not.")
+    for path in filter(None, (out, sheet)):
+        refuse_to_overwrite(Path(path), overwrite)
+    if out is not None:
+        check_table_suffix(Path(out))
+    index = index if isinstance(index, Index) else Index(Store(Path(index)))
+    names, wanted = _examples(index, data, options)
+    unwanted = wanted[:0] if unlike is None else _examples(index, unlike, options)[1]
+    queries = names
+    with threadpool_limits(1):
+        if together:
+            queries = np.array([listed(names, 3)])
+            found = [from_feedback(index, wanted, unwanted, k)]
+        elif plain:
+            found = [like(index, each, k, plain) for each in wanted]
+        else:
+            found = [from_feedback(index, each[None], unwanted, k) for each in wanted]
+    table = {
+        "query": np.repeat(queries, [len(rows) for rows, _ in found]),
+        "rank": np.concatenate([np.arange(len(rows)) + 1 for rows, _ in found]),
+        "id": index.store.ids(np.concatenate([rows for rows, _ in found])),
+        "score": np.concatenate([scores for _, scores in found]),
+    }
+    if out is not None:
+        write_table(out, [table])
+    if sheet is not None:
+        from rgkeras.report.search_sheet import write_sheet
+
+        write_sheet(Path(sheet), table, index.store)
+    return table
+
+
+def _examples(index: Index, data: Data, options: DataOptions) -> tuple[Texts, Array]:
+    """Names and unit vectors. Images with no pixels are left out."""
+    given = [data] if isinstance(data, str) else data
+    if isinstance(given, Sequence) and all(isinstance(each, str) for each in given):
+        names = np.array(given, str)
+        rows = index.store.rows(names)
+        is_id = (rows >= 0) & [not Path(name).exists() for name in names]
+        if is_id.any():
+            parts = [(names[is_id], index.vectors(rows[is_id]))]
+            parts += [_examples(index, names[~is_id].tolist(), options)] if not is_id.all() else []
+            return np.concatenate([n for n, _ in parts]), np.concatenate([v for _, v in parts])
+    model = index.store.model
+    images = open_data(data, model.preparation, **options)
+    scanned = scan_all(model, images)
+    if not scanned.has_pixels.any():
+        raise InputError(
+            f"{images.name} is {scanned.status[0]}; give an example that shows something."
+        )
+    return images.ids[scanned.has_pixels], unit(scanned.embedding[scanned.has_pixels])

@@ -1,0 +1,75 @@
+"""A random sample of an archive, labelled, gives intervals that hold whatever has shifted."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import betaincinv
+
+from rgkeras.diagnostics.estimates import TAILS, Estimate, interval
+from rgkeras.diagnostics.metrics import Array
+
+_FEW = 5  # A class is rare if a plain sample would hold fewer than this,
+_RARE = 0.25  # and it has less than this part of an equal share.
+THRESHOLDS = np.linspace(0, 1, 51)[:-1]
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """A stratified random sample.
+
+    Attributes:
+        rows: The sampled images, in an order that tells nothing of the model's answers.
+        strata: The stratum of each of them.
+        sizes: How many of the archive's images each stratum has.
+    """
+
+    rows: Array
+    strata: Array
+    sizes: Array
+
+    @classmethod
+    def draw(cls, probabilities: Array, count: int, seed: int) -> Self:
+        """Where a class is rare, half of the sample is from the images likeliest to be of it."""
+        random, (total, classes) = np.random.default_rng(seed), probabilities.shape
+        shares = np.bincount(probabilities.argmax(axis=1), minlength=classes) / total
+        is_rare = (shares * count < _FEW) & (shares < _RARE / classes)
+        likely = max(round(3 * total * shares[is_rare].sum()), count)
+        order = np.argsort(-probabilities[:, is_rare].sum(axis=1), kind="stable")
+        is_split = is_rare.any() and count >= 2 and 2 * likely <= total
+        groups = np.split(order, [likely]) if is_split else [order]
+        strata = random.permutation(np.arange(count) % len(groups))
+        rows = np.empty(count, np.intp)
+        for number, group in enumerate(groups):
+            rows[strata == number] = random.choice(group, np.sum(strata == number), replace=False)
+        return cls(rows, strata, np.array([len(group) for group in groups]))
+
+    def share(self, hits: Array, answered: Array) -> Estimate:
+        """The share of the archive for which something holds, given where it does in the sample.
+
+        The interval is Clopper and Pearson's in each stratum, at a level that makes all hold at
+        once. An image left unanswered could be either, and widens it.
+        """
+        drawn, sure, unknown = (
+            np.bincount(self.strata, each, len(self.sizes))
+            for each in (None, hits & answered, ~answered)
+        )
+        tail, weights = TAILS[0] / len(self.sizes), self.sizes / self.sizes.sum()
+
+        def least(count: Array) -> Array:
+            return np.where(count > 0, betaincinv(np.maximum(count, 1), drawn - count + 1, tail), 0)
+
+        seen = weights @ (sure / np.maximum(drawn - unknown, 1))
+        return interval(seen, weights @ least(sure), 1 - weights @ least(drawn - sure - unknown))
+
+    def selection(self, scores: Array, members: Array, answered: Array) -> dict[str, list[float]]:
+        """A class's purity and completeness, if the images that reach each threshold are kept."""
+        weights = (self.sizes / np.bincount(self.strata))[self.strata] * answered
+        kept = (scores >= THRESHOLDS[:, None]) * weights
+        shown = kept.any(axis=1) & (members * weights).any()
+        found = kept[shown] @ members
+        return {
+            "threshold": THRESHOLDS[shown].round(2).tolist(),
+            "purity": (found / kept[shown].sum(axis=1)).tolist(),
+            "completeness": (found / np.maximum(weights @ members, 1e-9)).tolist(),
+        }

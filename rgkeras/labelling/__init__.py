@@ -1,0 +1,1 @@
+"""The page for finding and labelling images, and the server behind it."""

@@ -1,0 +1,103 @@
+"""Everything that a person has decided. A change is on disk before its method returns."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rgkeras.data.labels import one_spelling
+from rgkeras.database import open_database
+from rgkeras.diagnostics.metrics import Array
+from rgkeras.errors import InputError
+
+FILE, FORMAT = "decisions.sqlite", 1
+LABELLING, SKIPPED = 0, 0
+DECLINED, APPROVED = 0, 1
+LONGEST_NAME = 100
+
+# A task is LABELLING, whose values are classes' numbers or SKIPPED, or else a search's number.
+# Decisions are only ever added: an image's last counts, and NULL takes a decision back.
+_SCHEMA = """
+CREATE TABLE names (number INTEGER PRIMARY KEY, kind TEXT, name TEXT);
+CREATE TABLE decisions (
+    turn INTEGER PRIMARY KEY, task INTEGER, id TEXT, value INTEGER, picked TEXT,
+    time TEXT DEFAULT CURRENT_TIMESTAMP);
+CREATE INDEX by_image ON decisions (task, id);
+CREATE TABLE uploads (number INTEGER PRIMARY KEY, task INTEGER, name TEXT, vector BLOB, pixels BLOB)
+"""
+
+
+class Conflict(Exception):
+    """Another tab changed this first."""
+
+
+class Decision(NamedTuple):
+    value: int
+    picked: str
+
+
+class Decisions:
+    def __init__(self, path: Path) -> None:
+        self._db = open_database(path, _SCHEMA, FORMAT)
+
+    def names(self, kind: str) -> dict[int, str]:
+        """Of each `class` or each `search`, by number."""
+        return dict(self._db.execute("SELECT number, name FROM names WHERE kind = ?", [kind]))
+
+    def name(self, kind: str, name: str, number: int | None = None, was: str | None = None) -> int:
+        """Add a class or a search, or rename the one that has this number and `was` so named."""
+        name, others = " ".join(name.split()), self.names(kind)
+        if number is not None and others.pop(number, None) != was:
+            raise Conflict("That name was changed in another tab; look again.")
+        # A table of labels would read some names as blank, and some pairs as one.
+        (spelt,) = one_spelling(np.array([name]), others.values())
+        if not spelt or len(name) > LONGEST_NAME:
+            raise InputError(
+                f"A name needs 1 to {LONGEST_NAME} characters that are not just NA or ?."
+            )
+        if spelt in others.values():
+            raise InputError(f"There is already a {kind} called {spelt}.")
+        with self._db:
+            query = "REPLACE INTO names VALUES (?, ?, ?) RETURNING number"
+            return self._db.execute(query, (number, kind, name)).fetchone()[0]
+
+    def of(self, task: int) -> dict[str, Decision]:
+        """The decisions that stand, oldest first."""
+        latest = self._db.execute(
+            "SELECT id, value, picked, max(turn) AS last FROM decisions WHERE task = ? "
+            "GROUP BY id ORDER BY last",
+            [task],
+        )
+        return {name: Decision(value, how) for name, value, how, _ in latest if value is not None}
+
+    def decide(self, task: int, name: str, value: int | None, was: int | None, picked: str) -> None:
+        """`was` is the value that the page showed. An image keeps how it was first picked."""
+        values = (SKIPPED, *self.names("class")) if task == LABELLING else (DECLINED, APPROVED)
+        if task not in (LABELLING, *self.names("search")) or value not in (None, *values):
+            raise InputError("There is no such class or search; reload the page.")
+        query = "SELECT value, picked FROM decisions WHERE task = ? AND id = ? ORDER BY turn DESC"
+        now, picked = self._db.execute(query, (task, name)).fetchone() or (None, picked)
+        if now not in (was, value):
+            raise Conflict(f"{name} was decided in another tab. That stands; look again.")
+        with self._db:
+            query = "INSERT INTO decisions (task, id, value, picked) VALUES (?, ?, ?, ?)"
+            self._db.execute(query, (task, name, value, picked))
+
+    def add_upload(self, task: int, name: str, vector: Array, pixels: Array) -> None:
+        with self._db:
+            row = task, name, vector.astype("<f4").tobytes(), pixels.tobytes()
+            self._db.execute("INSERT INTO uploads VALUES (NULL, ?, ?, ?, ?)", row)
+
+    def remove_upload(self, number: int) -> None:
+        with self._db:
+            self._db.execute("UPDATE uploads SET task = NULL WHERE number = ?", [number])
+
+    def uploads(self, task: int) -> list[tuple[int, str, Array]]:
+        rows = self._db.execute("SELECT number, name, vector FROM uploads WHERE task = ?", [task])
+        return [(number, name, np.frombuffer(vector, "<f4")) for number, name, vector in rows]
+
+    def uploaded_pixels(self, number: int) -> Array:
+        found = self._db.execute("SELECT pixels FROM uploads WHERE number = ?", [number]).fetchone()
+        if not found:
+            raise InputError("There is no such upload.")
+        return np.frombuffer(found[0], np.uint8)

@@ -1,0 +1,89 @@
+"""The page that `diagnose` writes: three sentences, then the evidence."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from rgkeras.data.image_set import ImageSet
+from rgkeras.data.preparation import Preparation
+from rgkeras.diagnostics.diagnosis import Diagnosis
+from rgkeras.diagnostics.summary import sentences
+from rgkeras.report.html import write_page
+from rgkeras.report.pictures import for_display
+from rgkeras.report.plots import tidy
+from rgkeras.report.run_report import Card
+
+_SHOWN, _CLASSES_PLOTTED = 12, 6
+
+
+def write_diagnosis(
+    path: Path,
+    result: Mapping[str, Any],
+    diagnosis: Diagnosis,
+    images: ImageSet,
+    preparation: Preparation,
+) -> None:
+    order = np.argsort(-diagnosis.unlikeness)[:_SHOWN]
+    odd = images[diagnosis.sampled[order]]
+    captions = [f"{value:.1f} times the usual reach" for value in diagnosis.unlikeness[order]]
+    pictures = for_display(odd.read(preparation).pixels, preparation)
+    write_page(
+        path,
+        "diagnosis.html",
+        title=f"How far to trust the model on {result['data']}",
+        sentences=sentences(result),
+        result=result,
+        fractions=_fractions(result),
+        overlap=_overlap(diagnosis),
+        sweep="sweep" in result and _sweep(result["sweep"]),
+        selection="selection" in result and _selection(result["selection"]),
+        cards=list(map(Card, pictures, odd.ids, captions)),
+    )
+
+
+def _fractions(result: Mapping[str, Any]) -> Figure:
+    fractions, usable = result["class_fractions"], result["statuses"]["ok"]
+    figure = Figure((4.6, min(max(3, 1 + 0.22 * len(fractions)), 40)), layout="constrained")
+    axes, places = figure.subplots(), np.arange(len(fractions))
+    middle, low, high = np.array([list(each.values()) for each in fractions.values()]).T
+    axes.errorbar(middle, places, xerr=[middle - low, high - middle], fmt="o", label="estimate")
+    counted = [result["predicted"].get(name, 0) / usable for name in fractions]
+    axes.plot(counted, places + 0.15, "x", c="0.4", label="count of predictions")
+    axes.set_yticks(places, list(fractions), parse_math=False)
+    tidy(axes, xlabel="fraction", xlim=(0, None), ylim=(len(fractions) - 0.4, -0.9))
+    return figure
+
+
+def _overlap(diagnosis: Diagnosis) -> Figure:
+    sample = diagnosis.sample[:2000]
+    centre = sample.mean(axis=0)
+    plane = np.linalg.eigh(np.cov(sample.T))[1][:, :-3:-1]
+    figure = Figure((4.6, 3), layout="constrained")
+    axes = figure.subplots()
+    axes.plot(*((sample - centre) @ plane).T, ".", c="0.7", ms=3, label="archive")
+    axes.plot(*((diagnosis.labelled[:500] - centre) @ plane).T, ".", ms=4, label="labelled")
+    tidy(axes, xticks=[], yticks=[], xlabel="the embedding's two main directions")
+    return figure
+
+
+def _sweep(sweep: Mapping[str, Any]) -> Figure:
+    figure = Figure((4.6, 3), layout="constrained")
+    axes = figure.subplots()
+    axes.plot(sweep["cut"], sweep["frechet_distance"], "o-")
+    axes.axvline(sweep["recommended"], c="0.6", ls="--", label="recommended")
+    axes.set_xlabel(f"least {sweep['column']} kept", parse_math=False)
+    tidy(axes, ylabel="Fréchet distance", ylim=(0, None))
+    return figure
+
+
+def _selection(selection: Mapping[str, Any]) -> Figure:
+    shown = [item for item in selection.items() if item[1]["threshold"]][:_CLASSES_PLOTTED]
+    figure = Figure((9.2, 3), layout="constrained")
+    for axes, measure in zip(figure.subplots(1, 2), ("purity", "completeness"), strict=True):
+        for name, curve in shown:
+            axes.plot(curve["threshold"], curve[measure], label=name.replace("$", r"\$"))
+        tidy(axes, xlabel="least probability kept", ylabel=measure, xlim=(0, 1), ylim=(0, 1.02))
+    return figure

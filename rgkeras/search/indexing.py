@@ -1,0 +1,90 @@
+"""Bringing an index up to date with some images, embedding only what is new or has changed."""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from rgkeras.console import progress
+from rgkeras.data.image_set import ImageSet, Prepared
+from rgkeras.data.open import Data, open_data
+from rgkeras.data.options import DataOptions
+from rgkeras.diagnostics.neighbours import unit
+from rgkeras.errors import InputError
+from rgkeras.inference.in_order import in_order
+from rgkeras.inference.scan import CHUNK, Tally
+from rgkeras.search.store import Store
+
+Stored = dict[str, tuple[Any, ...]]
+_LOOKED_UP = 50_000
+
+
+def describe_source(data: Data, options: DataOptions) -> tuple[str, str]:
+    """DATA and its options as JSON that means the same from any folder. Arrays become null."""
+
+    def located(value: Any) -> Any:
+        if isinstance(value, str | os.PathLike):
+            return str(Path(value).resolve() if Path(value).exists() else value)
+        return [located(each) for each in value] if isinstance(value, list | tuple) else None
+
+    # Which rows were chosen is no part of where an image comes from.
+    kept = {
+        key: value for key, value in options.items() if key not in ("where", "classes") and value
+    }
+    kept |= {key: located(kept[key]) for key in ("image", "manual_dir") if key in kept}
+    return json.dumps(located(data)), json.dumps(kept, sort_keys=True)
+
+
+def reopen_source(store: Store, data: str, options: str) -> ImageSet:
+    if not (where := json.loads(data)) or None in np.ravel(where):
+        raise InputError(f"{store.folder} was made from arrays, so it cannot show its images.")
+    return open_data(where, store.model.preparation, **json.loads(options))
+
+
+def update(store: Store, images: ImageSet, data: str, options: str) -> Counter[str]:
+    """Returns how many images were `embedded`, `unchanged`, or of a status with no pixels."""
+    source = store.source(data, options, images.reader.fingerprint())
+    is_done = []
+    for part in images.chunks(_LOOKED_UP):
+        stored = store.lookup(part.ids, "source")
+        is_done += [stored.get(name) == (source,) for name in part.ids.tolist()]
+    left, model = images[~np.array(is_done, bool)], store.model
+    counts, tally = Counter(unchanged=sum(is_done)), Tally(images.name)
+    tally.counts["unchanged"] = counts["unchanged"]
+
+    def embed(job: tuple[ImageSet, Stored]) -> tuple[Prepared, list[Any]]:
+        chunk, earlier = job
+        prepared, entries, fresh = chunk.read(model.preparation), [], []
+        for at in np.flatnonzero(prepared.has_pixels):
+            name, digest = str(chunk.ids[at]), hashlib.sha256(prepared.pixels[at]).digest()[:16]
+            old_digest, old_data = earlier.get(name, (None, data))
+            if digest != old_digest and (
+                old_data != data or (old_digest and data.startswith(("null", "[null")))
+            ):
+                raise InputError(
+                    f"{store.folder} already has another image called {name}; index a folder that "
+                    "holds both sets, so that their ids differ."
+                )
+            entries.append([name, digest, str(prepared.status[at]), None])
+            fresh += [(at, entries[-1])] if digest != old_digest else []
+        if fresh:
+            vectors = unit(model.run(prepared.pixels[[at for at, _ in fresh]]).embedding)
+            for (_, entry), vector in zip(fresh, vectors, strict=True):
+                entry[-1] = vector
+        return prepared, entries
+
+    jobs = ((chunk, store.lookup(chunk.ids, "digest", "data")) for chunk in left.chunks(CHUNK))
+    with threadpool_limits(1), progress("Indexing", len(images), sum(is_done)) as advance:
+        for prepared, entries in in_order(embed, jobs):
+            store.put(source, entries)
+            tally.add(prepared.status, prepared.problems)
+            counts.update("unchanged" if entry[-1] is None else "embedded" for entry in entries)
+            counts.update(prepared.status[~prepared.has_pixels].tolist())
+            advance(len(prepared.status))
+    tally.report()
+    return +counts

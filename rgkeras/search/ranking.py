@@ -1,0 +1,75 @@
+"""Ordering an index's images: by likeness to one, or by what was approved and declined."""
+
+import numpy as np
+
+from rgkeras.data.image_set import Rows
+from rgkeras.diagnostics.metrics import Array
+from rgkeras.diagnostics.neighbours import unit
+from rgkeras.search.index import Index
+
+_CANDIDATES, _NEIGHBOURS, _REACH = 400, 30, 0.95
+_MOST_EXAMPLES, _NEAR_EACH, _BACKGROUND = 1000, 100, 500
+_LATEST = 10
+_RIDGE, _BACKGROUND_WEIGHT = 0.5, 0.1
+
+
+def like(index: Index, query: Array, count: int, plain: bool = False) -> tuple[Rows, Array]:
+    """The best rows for a unit vector, and their scores, which fall from 1 for a copy of it.
+
+    Unless `plain`, the nearest few hundred are ordered by how much of a random walk from the query
+    reaches them (Zhou et al. 2004). So images in its cluster come before nearer ones outside it.
+    """
+    rows = index.nearest(query, count if plain else max(count, _CANDIDATES))
+    vectors = index.vectors(rows)
+    scores = vectors @ query
+    if not plain:
+        is_copy = scores > 1 - 1e-3
+        walked = np.flatnonzero(~is_copy)[:_CANDIDATES]
+        reached = _diffusion(np.vstack([query, vectors[walked]]))
+        # Those beyond the walk keep their order, below zero.
+        scores = np.where(is_copy, np.minimum(scores, 1), scores - 1)
+        scores[walked] = np.minimum(reached[1:] / reached[0], 0.99)
+    best = np.argsort(-scores, kind="stable")[:count]
+    return rows[best], scores[best]
+
+
+def _diffusion(vectors: Array) -> Array:
+    """From the first row, over a dense `neighbour_graph`. At this size dense is much faster."""
+    count = len(vectors)
+    cosines, k = vectors @ vectors.T, min(_NEIGHBOURS, count // 8 + 1, count - 1)
+    is_near = (cosines >= np.partition(cosines, -k - 1, axis=1)[:, -k - 1, None]).astype("f")
+    weights = is_near * (is_near @ is_near.T / max(k, 1) + 0.05) * np.maximum(cosines, 0)
+    weights *= weights * weights
+    np.fill_diagonal(weights, 0)
+    weights = weights + weights.T
+    scale = (weights.sum(axis=1) + 1e-9) ** -0.5
+    identity = np.eye(count, dtype=np.float32)
+    return np.linalg.solve(identity - _REACH * scale[:, None] * weights * scale, identity[0])
+
+
+def from_feedback(index: Index, wanted: Array, unwanted: Array, count: int) -> tuple[Rows, Array]:
+    """The best rows by a classifier of the examples, whose score is near 1 for a wanted image.
+
+    Random images stand in, lightly, for all that is unwanted and that nobody has declined yet.
+    """
+    if len(wanted) == 1 and not len(unwanted):
+        return like(index, wanted[0], count)
+    wanted, unwanted = wanted[-_MOST_EXAMPLES:], unwanted[-_MOST_EXAMPLES:]
+    background = index.vectors(np.random.default_rng(0).integers(len(index), size=_BACKGROUND))
+    examples = np.concatenate([wanted, unwanted, background])
+    sizes = len(wanted), len(unwanted), len(background)
+    ridge = _RIDGE / np.repeat([1, 1, _BACKGROUND_WEIGHT], sizes)
+    weights = np.linalg.solve(
+        _kernel(examples, examples) + np.diag(ridge), np.repeat([1, 0, 0], sizes)
+    )
+
+    near = [index.nearest(unit(wanted.mean(axis=0)), count + 10 * _NEAR_EACH)]
+    near += [index.nearest(each, _NEAR_EACH) for each in wanted[-_LATEST:]]
+    rows = np.unique(np.concatenate(near))
+    scores = _kernel(index.vectors(rows), examples) @ weights.astype(np.float32)
+    best = np.argsort(-scores, kind="stable")[:count]
+    return rows[best], scores[best]
+
+
+def _kernel(first: Array, second: Array) -> Array:
+    return np.exp(2 * (first @ second.T - 1))
