@@ -73,7 +73,7 @@ def feedback(out: Path, seed: int, data: Path) -> Rows:
         kept = np.delete(np.arange(len(images)), dropped)
         wanted = set(images.ids[kept][images.labels[kept] == name].tolist())
         with tempfile.TemporaryDirectory() as folder:
-            # As `label` would do, but from the backbone's cache: whiten for this archive, and index.
+            # As `label` would do, from the backbone's cache: whiten for this archive, and index.
             trainer.run = RunFolder(Path(folder))
             trainer.pretrain(stored.subset(kept), probe=stored.subset(kept[:2]))
             vectors, store = trainer.embed(stored), Store.for_model(Path(folder, "index"), model)

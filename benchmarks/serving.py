@@ -1,4 +1,4 @@
-"""The server on loopback: its speed beside a plain one, and a soak with bad requests among the good.
+"""The server on loopback: its speed beside a plain one, and a soak with some bad requests.
 
     python benchmarks/serving.py speed
     python benchmarks/serving.py soak
@@ -135,9 +135,8 @@ def speed() -> None:
         print("|---|--:|--:|--:|--:|")
         for name, (_, process, ready) in servers.items():
             rate, latency = statistics.median(rates[name]), 1e3 * statistics.median(latencies[name])
-            print(
-                f"| {name} | {rate:,.0f} | {latency:.1f} | {ready:.1f} | {process.memory_info().rss >> 20} |"
-            )
+            megabytes = process.memory_info().rss >> 20
+            print(f"| {name} | {rate:,.0f} | {latency:.1f} | {ready:.1f} | {megabytes} |")
 
 
 def png(pixels: np.ndarray) -> bytes:

@@ -13,7 +13,7 @@ export BUILDAH_ISOLATION=chroot BUILDAH_FORMAT=docker
 buildah=(buildah --storage-driver vfs --root "$work/store" --runroot "$work/run")
 
 debootstrap --variant=minbase --include=python3-venv bookworm "$work/root" >/dev/null
-rm -rf "$work"/root/var/cache/apt/archives/*.deb
+rm -rf "$work"/root/{var/cache/apt,var/lib/apt/lists,usr/share/{doc,locale,man}}/*
 base=$("${buildah[@]}" from scratch)
 "${buildah[@]}" add --quiet "$base" "$work/root" /
 "${buildah[@]}" commit --quiet --rm "$base" base >/dev/null

@@ -8,7 +8,9 @@ RUN python3 -m venv /opt/rgkeras
 COPY constraints.txt docker/server-requirements.txt /source/
 RUN /opt/rgkeras/bin/pip install --no-cache-dir -c /source/constraints.txt -r /source/server-requirements.txt
 COPY . /source
-RUN /opt/rgkeras/bin/pip install --no-cache-dir --no-deps /source
+RUN /opt/rgkeras/bin/pip install --no-cache-dir --no-deps /source \
+    && /opt/rgkeras/bin/pip uninstall --yes pip setuptools \
+    && find /opt/rgkeras -depth -type d -name tests -not -path '*/astropy/tests' -exec rm -r {} +
 
 FROM $BASE
 # GDAL, inside rasterio's wheel, needs it.

@@ -7,6 +7,9 @@ from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
 from rgkeras.files import PathLike, sole_writer
 from rgkeras.inference.model import Model, load_model
+from rgkeras.search.index import Index
+from rgkeras.search.indexing import describe_source, update
+from rgkeras.search.store import Store
 
 
 def index(
@@ -16,10 +19,6 @@ def index(
 
     Returns how many were `embedded`, `unchanged` or without pixels, and the index's `total`.
     """
-    from rgkeras.search.index import Index
-    from rgkeras.search.indexing import describe_source, update
-    from rgkeras.search.store import Store
-
     model = load_model(model)
     images = open_data(data, model.preparation, **options)
     store = Store.for_model(Path(out), model)

@@ -56,7 +56,11 @@ def labelling_app(
             return {
                 "title": archive.images.title,
                 "images": len(archive.images),
-                "display": {"zoom": list(_ZOOMS), "stretch": list(STRETCHES), "colour_map": COLOUR_MAPS}
+                "display": {
+                    "zoom": list(_ZOOMS),
+                    "stretch": list(STRETCHES),
+                    "colour_map": COLOUR_MAPS,
+                }
                 if preparation.kind == "radio"
                 else {"bands": preparation.bands, "shown": shown_bands(preparation)},
                 "classes": list(decisions.names("class").items()),
@@ -66,8 +70,7 @@ def labelling_app(
             }
 
     @api.get("/find")
-    def find(task: Number, seed: _ZOOMS = {"1×": 0, "2×": 1 / 4, "3×": 1 / 3}  # The share that is cut from each side.
-Number = 0) -> Any:
+    def find(task: Number, seed: Number = 0) -> Any:
         with one_at_a_time:
             return advice.to_find(archive, decisions, task, seed)
 
@@ -130,8 +133,7 @@ Number = 0) -> Any:
     @api.get("/picture")
     def picture(
         id: str = "",
-        upload: _ZOOMS = {"1×": 0, "2×": 1 / 4, "3×": 1 / 3}  # The share that is cut from each side.
-Number = 0,
+        upload: Number = 0,
         zoom: str = "1×",
         stretch: str = "sqrt",
         colour_map: str = "inferno",

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from typing import Any
 
-import faiss
 import numpy as np
 
 from rgkeras.data.image_set import Rows
@@ -20,6 +19,8 @@ class Index:
     """A large index is kept in a file beside the store, which is made again when that changes."""
 
     def __init__(self, store: Store, exact: bool = False) -> None:
+        import faiss
+
         if not len(store):
             raise InputError(f"{store.folder} holds no image; index some that are not blank.")
         self.store = store
@@ -48,6 +49,8 @@ class Index:
         return index
 
     def _approximate(self) -> Any:
+        import faiss
+
         store = self.store
         path = store.folder / f"cells-{store.changes}.faiss"
         with suppress(RuntimeError):  # Missing or damaged.

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-import onnx
-
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.stored import StoredImages
 from rgkeras.diagnostics.metrics import Array
@@ -54,8 +52,10 @@ class Trainer(ABC, Generic[R]):
         """
 
     @staticmethod
-    def exact_graph(model: Any, run: RunFolder) -> onnx.ModelProto:
+    def exact_graph(model: Any, run: RunFolder) -> Any:
         """The ONNX graph for export, which must give the Keras model's answers to rounding."""
+        import onnx
+
         return onnx.load(run.onnx_model)
 
     def save(self, metadata: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ from rgkeras import api
 from rgkeras.data.open import open_data
 
 SHIPPED = Path(__file__).parents[2] / "saved_models" / "mirabest" / "1"
+LEFT_OUT_OF_THE_SERVER = {"tensorflow", "keras", "onnx", "faiss", "sklearn", "matplotlib", "jinja2"}
 
 
 def test_it_is_small_and_scores_what_its_card_says(real_data):
@@ -29,10 +30,10 @@ def test_raw_files_get_the_predictions_of_the_published_pixels(real_data):
     assert raw["p_FRI"] == pytest.approx(api.predict("mirabest", same)["p_FRI"], abs=1e-6)
 
 
-def test_predicting_never_imports_tensorflow(galaxies):
+def test_predicting_imports_nothing_that_the_server_image_lacks(galaxies):
     script = (
         "import sys, rgkeras.api as api; api.predict('mirabest', sys.argv[1]); print(*sys.modules)"
     )
     command = [sys.executable, "-c", script, galaxies / "test"]
     modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    assert "onnxruntime" in modules and not {"tensorflow", "keras"} & set(modules)
+    assert "onnxruntime" in modules and not LEFT_OUT_OF_THE_SERVER & set(modules)
