@@ -40,6 +40,7 @@ until url=$(grep -o 'http://\S*' "$work/log"); do
     kill -0 $! || { cat "$work/log"; exit 1; }
     sleep 0.2
 done
-curl -fsS "$url/healthz"
-curl -sS -F "file=@$file" "$url/v1/models/mirabest:upload" | tee /dev/stderr | grep -q '"label":"FR'
-echo
+curl -fsS -o /dev/null "$url/healthz"
+answer=$(curl -sS -F "file=@$file" "$url/v1/models/mirabest:upload")
+echo "$answer"
+[[ $answer == *'"label":"FR'* ]]
