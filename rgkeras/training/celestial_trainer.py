@@ -8,10 +8,10 @@ from rgkeras.networks.heads import dense_head
 from rgkeras.networks.scene import scene_encoder
 from rgkeras.recipes.celestial import Celestial
 from rgkeras.training.lesson import Lesson
-from rgkeras.training.simclr_trainer import SimCLRTrainer
+from rgkeras.training.scene_trainer import SceneTrainer
 
 
-class CelestialTrainer(SimCLRTrainer[Celestial]):
+class CelestialTrainer(SceneTrainer[Celestial]):
     compiles = False
 
     def new_encoder(self) -> keras.Model:
@@ -23,6 +23,12 @@ class CelestialTrainer(SimCLRTrainer[Celestial]):
     def teach(self, lesson: Lesson) -> None:
         self.encoder.trainable = not self.is_pretrained
         with self.seeded(2):
-            self.head = dense_head(self.encoder.output_shape[-1], len(lesson.classes), hidden=256)
+            width = self.summaries.output_shape[-1]
+            self.head = dense_head(width, len(lesson.classes), hidden=256)
             optimizer = keras.optimizers.Adam(self.recipe.learning_rate)
-            self.teach_network(Supervised(self.network()), lesson, self.recipe, optimizer)
+            self.teach_network(
+                Supervised(keras.Sequential([self.summaries, self.head])),
+                lesson,
+                self.recipe,
+                optimizer,
+            )

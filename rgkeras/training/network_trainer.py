@@ -46,9 +46,6 @@ class NetworkTrainer(Trainer[R]):
         """The finished model's path from uint8 pixels to an embedding, on symbolic tensors."""
         return self.encoder(keras.ops.cast(pixels, "float32"))
 
-    def network(self) -> keras.Model:
-        return keras.Sequential([self.encoder, self.head])
-
     def run_stage(self, stage: Stage, optimizer: keras.Optimizer) -> None:
         stage.method.compile(optimizer, jit_compile=self.compiles and devices.has_gpu())
         self.histories[stage.name] = stage.run(self.run)

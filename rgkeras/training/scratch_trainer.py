@@ -1,7 +1,5 @@
 """The recipe `earth-scratch`."""
 
-from functools import cached_property
-
 import keras
 import numpy as np
 from keras import layers
@@ -12,17 +10,18 @@ from rgkeras.diagnostics.metrics import Array
 from rgkeras.diagnostics.neighbours import unit
 from rgkeras.methods.method import Tensor
 from rgkeras.networks.heads import fitted_dense
-from rgkeras.networks.scene import SCRATCH, layer_summaries, scene_encoder
+from rgkeras.networks.scene import SCRATCH, scene_encoder
 from rgkeras.recipes.earth_scratch import EarthScratch
 from rgkeras.search.head import HeadFitter
 from rgkeras.search.ridge import Linear
 from rgkeras.training.cross_validation import Fit
 from rgkeras.training.frozen_trainer import MOST_POOL, FrozenTrainer
 from rgkeras.training.network_trainer import in_batches
+from rgkeras.training.scene_trainer import SceneTrainer
 from rgkeras.training.whitening import fit_whitening
 
 
-class ScratchTrainer(FrozenTrainer[EarthScratch]):
+class ScratchTrainer(FrozenTrainer[EarthScratch], SceneTrainer[EarthScratch]):
     whitening: Linear
 
     def new_encoder(self) -> keras.Model:
@@ -40,13 +39,6 @@ class ScratchTrainer(FrozenTrainer[EarthScratch]):
         hidden = layers.Dense(256, use_bias=False), layers.BatchNormalization(momentum=0.9)
         return keras.Sequential([*hidden, layers.ReLU(), layers.Dense(128)])
 
-    @cached_property
-    def summaries(self) -> keras.Model:
-        return layer_summaries(self.encoder)
-
-    def featuriser(self) -> keras.Model:
-        return self.summaries
-
     def embed(self, images: StoredImages) -> Array:
         """Whitening is fitted to these images, and stays so until the next call."""
         features = super().embed(images)
@@ -62,7 +54,7 @@ class ScratchTrainer(FrozenTrainer[EarthScratch]):
         self.embed(images.sample(MOST_POOL))  # Leaves the whitening fitted to these.
 
     def embedding_of(self, pixels: Tensor) -> Tensor:
-        features = self.summaries(keras.ops.cast(pixels, "float32"))
+        features = super().embedding_of(pixels)
         return layers.UnitNormalization()(fitted_dense(features, self.whitening))
 
     def head_inputs(self, images: StoredImages, labels: int) -> tuple[Array, Array]:

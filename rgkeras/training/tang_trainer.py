@@ -25,12 +25,13 @@ class TangTrainer(NetworkTrainer[TangFixMatch]):
         moments = _mean_and_deviation((lesson.labelled + lesson.pool).sample(20_000))
         self.encoder = tang_encoder(self.preparation.shape, *moments)
         self.head = tang_head(self.encoder.output_shape[-1], len(lesson.classes))
+        network = keras.Sequential([self.encoder, self.head])
         weak, operations = self._views()
         if not len(lesson.pool):
-            return Supervised(self.network(), weak)
+            return Supervised(network, weak)
         strong = Chain([weak, operations])
         return FixMatch(
-            self.network(), weak, strong, recipe.threshold, recipe.pool_weight, recipe.pool_ratio
+            network, weak, strong, recipe.threshold, recipe.pool_weight, recipe.pool_ratio
         )
 
     def embedding_of(self, pixels: Tensor) -> Tensor:
