@@ -6,7 +6,15 @@ from rgkeras.recipes.recipe import FrozenRecipe, Spreading, setting
 
 @dataclass(frozen=True)
 class EarthScratch(Spreading, FrozenRecipe):
-    """x"""
+    """SimCLR on all the bands, with no downloaded weights, under the head that `earth` has.
+
+        rgkeras train ucmerced_landuse --recipe earth-scratch --labels 84 --out RUN
+
+    takes about four minutes of one core and scores about 61% on the test split.
+
+    Attributes:
+        width: The most dimensions that the embedding keeps.
+    """
 
     name = "earth-scratch"
     architecture = ("size", "width")

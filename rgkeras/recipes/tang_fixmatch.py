@@ -12,7 +12,7 @@ class TangFixMatch(Descent, NetworkRecipe):
 
         rgkeras train mirabest --recipe tang-fixmatch --labels 50 --out RUN
 
-    takes about five minutes on two cores and scores about 80% on the test split.
+    takes about five minutes on two cores and scores about 78% on the test split.
 
     Attributes:
         learning_rate: As in the authors' code; the text has 0.005.
