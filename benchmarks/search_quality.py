@@ -42,7 +42,7 @@ def earth_featuriser(out: Path, data: Path) -> Path:
 
 
 def precision(out: Path, seed: int, data: Path) -> Rows:
-    """Each test image is a query among all the other images. No featuriser has seen it."""
+    """Each image is a query among all the others. No featuriser has seen the test images."""
     for name, model, spec in (
         ("UC Merced, earth", earth_featuriser(out, data), UC_MERCED),
         ("UC Merced, celestial", out / f"celestial-{seed}", UC_MERCED),
@@ -50,12 +50,20 @@ def precision(out: Path, seed: int, data: Path) -> Rows:
     ):
         images = open_data(spec, manual_dir=data)
         index = indexed(out, model.name, model, images)
-        queries = open_data(f"{spec.split(':')[0]}:test", manual_dir=data).ids.tolist()
+        tested = open_data(f"{spec.split(':')[0]}:test", manual_dir=data).ids
         class_of = np.vectorize(dict(zip(images.ids, images.labels, strict=True)).get)
-        for column, plain in (("default", False), ("--plain", True)):
-            found = api.search(index, queries, 11, plain=plain)
-            others = found["id"] != found["query"]
-            yield name, column, np.mean((class_of(found["id"]) == class_of(found["query"]))[others])
+        for suffix, plain in (("", False), (", --plain", True)):
+            found = api.search(index, images.ids.tolist(), 11, plain=plain)
+            right, others = (
+                class_of(found["id"]) == class_of(found["query"]),
+                found["id"] != found["query"],
+            )
+            yield name, f"all queries{suffix}", right[others].mean()
+            yield (
+                name,
+                f"test queries{suffix}",
+                right[others & np.isin(found["query"], tested)].mean(),
+            )
 
 
 def feedback(out: Path, seed: int, data: Path) -> Rows:

@@ -65,8 +65,8 @@ def timed(work: Callable[[Any], Any], items: Iterable[Any]) -> tuple[list[Any], 
 def ask(folder: Path, exact: bool) -> dict[str, list[Any]]:
     index = Index(Store(folder), exact)
     queries = index.store.model.run(sky(len(index), len(index) + QUERIES).read(FIRST).pixels)[1]
-    answers = {}
-    for name, plain in (("query", False), ("query, --plain", True)):
+    answers, index.has_clusters = {}, True
+    for name, plain in (("query with earth's walk", False), ("query", True)):
         answers[name], took = timed(lambda q, p=plain: like(index, q, 10, p)[0], queries)
         print(f"{'Exact' if exact else 'Approximate'} {name}: {took}")
     if not exact:

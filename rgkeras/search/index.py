@@ -24,6 +24,8 @@ class Index:
         if not len(store):
             raise InputError(f"{store.folder} holds no image; index some that are not blank.")
         self.store = store
+        # A pretrained backbone parts its classes into clusters. The other featurisers do not.
+        self.has_clusters = store.model.metadata["recipe"] == "earth"
         self._width = store.model.reference.embeddings.shape[1]
         if exact or len(store) <= EXACT_UP_TO:
             self._faiss = self._filled(faiss.IndexFlatIP(self._width))

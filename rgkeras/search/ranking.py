@@ -16,9 +16,11 @@ _RIDGE, _BACKGROUND_WEIGHT = 0.5, 0.1
 def like(index: Index, query: Array, count: int, plain: bool = False) -> tuple[Rows, Array]:
     """The best rows for a unit vector, and their scores, which fall from 1 for a copy of it.
 
-    Unless `plain`, the nearest few hundred are ordered by how much of a random walk from the query
-    reaches them (Zhou et al. 2004). So images in its cluster come before nearer ones outside it.
+    Where there are clusters, and unless `plain`, the nearest few hundred are ordered by how much of
+    a random walk from the query reaches them (Zhou et al. 2004). So images in its cluster come
+    before nearer ones outside it.
     """
+    plain = plain or not index.has_clusters
     rows = index.nearest(query, count if plain else max(count, _CANDIDATES))
     vectors = index.vectors(rows)
     scores = vectors @ query
@@ -34,7 +36,14 @@ def like(index: Index, query: Array, count: int, plain: bool = False) -> tuple[R
 
 
 def _diffusion(vectors: Array) -> Array:
-    """From the first row, over a dense `neighbour_graph`. At this size dense is much faster."""
+    """From the first row. Vectors drawn towards their neighbours make a cleaner graph."""
+    steps = _steps(unit(vectors + 2 * _steps(vectors) @ vectors))
+    identity = np.eye(len(vectors), dtype=np.float32)
+    return np.linalg.solve(identity - _REACH * steps, identity[0])
+
+
+def _steps(vectors: Array) -> Array:
+    """A `neighbour_graph`, normalised by its degrees. At this size, dense is much faster."""
     count = len(vectors)
     cosines, k = vectors @ vectors.T, min(_NEIGHBOURS, count // 8 + 1, count - 1)
     is_near = (cosines >= np.partition(cosines, -k - 1, axis=1)[:, -k - 1, None]).astype("f")
@@ -43,8 +52,7 @@ def _diffusion(vectors: Array) -> Array:
     np.fill_diagonal(weights, 0)
     weights = weights + weights.T
     scale = (weights.sum(axis=1) + 1e-9) ** -0.5
-    identity = np.eye(count, dtype=np.float32)
-    return np.linalg.solve(identity - _REACH * scale[:, None] * weights * scale, identity[0])
+    return scale[:, None] * weights * scale
 
 
 def from_feedback(index: Index, wanted: Array, unwanted: Array, count: int) -> tuple[Rows, Array]:

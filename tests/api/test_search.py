@@ -55,7 +55,10 @@ def test_a_large_index_is_approximate_and_follows_its_store(index, pixels, tmp_p
     assert not before.exists()
 
 
-def test_scores_fall_and_an_image_finds_itself_first(index):
+@pytest.mark.parametrize("has_clusters", [False, True])
+def test_scores_fall_and_an_image_finds_itself_first(index, has_clusters):
+    index = index_module.Index(Store(index))
+    index.has_clusters = has_clusters
     found = api.search(index, "7", 1000)
     assert found["id"][0] == "7" and len(set(found["id"])) == 1000
     assert (np.diff(found["score"]) <= 0).all()
