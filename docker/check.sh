@@ -35,6 +35,7 @@ fi
 test "$megabytes" -lt 760 # 800 million bytes.
 "${inside[@]}" python -c 'import importlib.util, rasterio; assert not importlib.util.find_spec("tensorflow")'
 # The container shares the host's network here, so it listens on loopback.
+touch "$work/log"
 "${inside[@]}" rgkeras serve /models --port 0 2>"$work/log" &
 until url=$(grep -o 'http://\S*' "$work/log"); do
     kill -0 $! || { cat "$work/log"; exit 1; }

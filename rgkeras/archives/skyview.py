@@ -29,7 +29,9 @@ class SkyView:
         try:
             from astroquery.skyview import SkyViewClass
         except ImportError:
-            raise InputError("fetch skyview needs an extra: pip install 'rgkeras[fetch]'") from None
+            raise InputError(
+                "fetch skyview needs the extra `fetch`: pip install astroquery"
+            ) from None
         if not 1 < pixels <= MAX_PIXELS:
             raise InputError(f"--pixels must lie between 2 and {MAX_PIXELS:,}; got {pixels}.")
         self.client, self.survey, self.pixels, self.server = client, survey, pixels, server
