@@ -146,7 +146,7 @@ def test_a_service_that_is_down(get, service):
 
 def test_the_missing_extra_is_named(get, monkeypatch):
     monkeypatch.setitem(sys.modules, "astroquery.skyview", None)
-    with pytest.raises(InputError, match=r"pip install 'rgkeras\[fetch\]'"):
+    with pytest.raises(InputError, match="pip install astroquery"):
         get()
 
 
