@@ -4,6 +4,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import keras
+import numpy as np
 import onnx
 from keras import layers
 
@@ -49,6 +50,8 @@ class EarthTrainer(Pretrainer[Earth]):
         self.whitening = Linear(*model.get_layer("whitening").get_weights())
 
     def pretrain(self, images: StoredImages, probe: StoredImages) -> None:
+        # Images are repeated to get more of SimCLR's steps. Here each must count once.
+        images = images.subset(np.sort(np.unique(images.rows, return_index=True)[1]))
         self._whiten(images)
         shown = (probe if len(probe) > 1 else images).sample(PROJECTED_IMAGES)
         write_projector(self.run.tensorboard, shown, self.embed(shown))
