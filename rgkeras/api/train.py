@@ -86,9 +86,7 @@ def train(
     check_labels(known, count, images.name)
     picked = "as given" if count is None else "drawn at random"
     picked = "chosen" if choose or (table and were_chosen(table)) else picked
-    identity = {"labels": count, "choose": choose, "no_pool": no_pool} | (
-        {"compare": True} if compare else {}
-    )
+    identity = {"labels": count, "choose": choose, "no_pool": no_pool, "compare": compare}
     record = plan.record(images, pools, **identity, **{"images or labels": material.digest})
 
     with run.claim(record):

@@ -62,13 +62,14 @@ class SimCLRTrainer(NetworkTrainer[R], Pretrainer[R]):
         recipe = self.recipe
         size = min(recipe.pretrain_batch_size, len(images))
         steps = recipe.pretrain_epoch_steps
-        probe, embed = probe.sample(WATCHED_IMAGES), self.embed
+        probe = probe.sample(WATCHED_IMAGES)
         every = -(-recipe.pretrain_epochs // WATCHES)
 
         def watch(epochs: int) -> dict[str, float]:
             if len(probe) < 2 or (recipe.pretrain_epochs - epochs) % every:
                 return {}
-            return {"neighbour_accuracy": neighbour_accuracy(embed(probe), probe.labels, 1)[0]}
+            (accuracy,) = neighbour_accuracy(self.embed(probe), probe.labels, 1)
+            return {"neighbour_accuracy": accuracy}
 
         with self.seeded(1):
             view = self.contrastive_view()
