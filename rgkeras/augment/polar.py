@@ -3,6 +3,8 @@
 Lengths are in units of 1/150 of the image's side: the pixels of a MiraBest image.
 """
 
+from functools import cache
+
 import numpy as np
 from keras import ops
 
@@ -40,6 +42,17 @@ def cell_means(images: Tensor, x: Tensor, y: Tensor) -> Tensor:
     cells = ANGLES * RINGS
     values = ops.reshape(ops.cast(values, "float32"), (-1, x.shape[-1] // cells, cells))
     return ops.reshape(ops.mean(values, axis=1), (-1, ANGLES, RINGS, 1))
+
+
+@cache
+def gaussian_blur(deviation: float) -> np.ndarray:
+    """A blur on the sky, as the (cells, cells) matrix that does it to flattened cells."""
+    places = (POINTS[0] + 1j * POINTS[1]).reshape(-1, ANGLES * RINGS)
+    areas = np.abs(places) * (np.abs(places) + _CORE)
+    spans = np.abs(np.subtract.outer(places, places)) / deviation
+    # Cut off, as very small numbers are slow to compute with.
+    weights = np.exp(-(np.minimum(spans, 4) ** 2) / 2) * (spans < 4) * areas[..., None, None]
+    return (weights / weights.sum(axis=(0, 1))).sum(axis=0).mean(axis=1)
 
 
 def by_central_peak(cells: Tensor) -> Tensor:

@@ -32,7 +32,7 @@ class RandomRadioView(RandomLayer):
         if not training:
             return polar.plain_view(images)
         cells = polar.cell_means(images, *self._grid((ops.shape(images)[0], 1)))
-        return polar.by_central_peak(self._relight(polar.by_central_peak(cells)))
+        return polar.by_central_peak(self._relight(polar.by_central_peak(self._blur(cells))))
 
     def _grid(self, draws: tuple[Any, ...]) -> tuple[Tensor, Tensor]:
         size, ratio, bend, turn = (
@@ -50,6 +50,15 @@ class RandomRadioView(RandomLayer):
 
         cos, sin = ops.cos(turn), ops.sin(turn)
         return coordinate(along * cos, -across * sin), coordinate(along * sin, across * cos)
+
+    def _blur(self, cells: Tensor) -> Tensor:
+        """A quarter of the views stay sharp, a quarter get the whole blur, and the rest a blend."""
+        if not self.most.beam:
+            return cells
+        flat = ops.reshape(cells, (-1, polar.ANGLES * polar.RINGS))
+        share = ops.clip(self.uniform((ops.shape(cells)[0], 1), -0.5, 1.5), 0, 1)
+        flat += share * (ops.matmul(flat, polar.gaussian_blur(self.most.beam)) - flat)
+        return ops.reshape(flat, (-1, *cells.shape[1:]))
 
     def _relight(self, cells: Tensor) -> Tensor:
         draws = (ops.shape(cells)[0], 1, 1, 1)

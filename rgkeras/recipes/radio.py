@@ -11,6 +11,7 @@ class RadioViews:
 
     Attributes:
         angular_size: Logarithm of its size, as from another distance.
+        beam: Standard deviation of a blur, as from a wider beam, in 1/150 of the image's side.
         axis_ratio: Logarithm of a stretch along one axis, as from another inclination.
         bend: Slope that both jets take on, as in a cluster's wind.
         position_error: Standard deviation, in 1/150 of the image's side.
@@ -21,12 +22,13 @@ class RadioViews:
     """
 
     angular_size: float = setting(0.7, 0, 2)
+    beam: float = setting(1.5, 0, 10)
     axis_ratio: float = setting(0.15, 0, 1)
     bend: float = setting(0.3, 0, 2)
     position_error: float = setting(2.6, 0, 20)
     beaming: float = setting(1.5, 0, 5)
     flux_stretch: float = setting(0.4, 0, 2)
-    noise_cut: float = setting(0.15, 0, 0.9)
+    noise_cut: float = setting(0.07, 0, 0.9)
     neighbours: float = setting(0.3, 0, 1)
 
 

@@ -9,6 +9,7 @@ from rgkeras.augment.random_radio_view import RandomRadioView
 from rgkeras.recipes.radio import VIEW_FIELDS
 
 OFF = dict.fromkeys(VIEW_FIELDS, 0)
+IN_PIXELS = ("position_error", "beam")
 
 
 def ring(radius, side=150):
@@ -28,6 +29,18 @@ def test_the_plain_view_is_scipys_polar_resampling(side):
     np.testing.assert_allclose(ours[0, ..., 0], expected, atol=8)
 
 
+def test_blurring_the_cells_is_blurring_the_image():
+    image = np.zeros((1, 150, 150, 1), np.float32)
+    image[0, 76:80, 73:78] = 255
+    image = ndimage.gaussian_filter(image, 1.3, axes=(1, 2))
+    sharp, blurred = (
+        polar.cell_means(each, *polar.POINTS[:, None]).numpy().ravel()
+        for each in (image, ndimage.gaussian_filter(image, 2, axes=(1, 2)))
+    )
+    assert np.abs(sharp - blurred).max() > 80
+    np.testing.assert_allclose(sharp @ polar.gaussian_blur(2), blurred, atol=12)
+
+
 def test_with_every_change_off_a_round_source_looks_the_same():
     view = RandomRadioView(OFF)
     np.testing.assert_allclose(view(ring(15)), view(ring(15), training=False), atol=0.1)
@@ -35,7 +48,7 @@ def test_with_every_change_off_a_round_source_looks_the_same():
 
 @pytest.mark.parametrize("field", VIEW_FIELDS)
 def test_each_change_acts_and_differs_between_images(field):
-    images, strength = np.repeat(ring(15), 32, axis=0), 4 if field == "position_error" else 0.8
+    images, strength = np.repeat(ring(15), 32, axis=0), 4 if field in IN_PIXELS else 0.8
     plain, changed = (RandomRadioView(OFF | on, seed=0)(images) for on in ({}, {field: strength}))
     assert np.std(changed, axis=0).max() > 2 * np.std(plain, axis=0).max()
 
