@@ -8,6 +8,7 @@ from rgkeras.api.index import index
 from rgkeras.api.label import label
 from rgkeras.api.predict import predict
 from rgkeras.api.pretrain import pretrain
+from rgkeras.api.reproduce import reproduce
 from rgkeras.api.search import search
 from rgkeras.api.serve import serve
 from rgkeras.api.suggest import suggest
@@ -24,6 +25,7 @@ __all__ = [
     "label",
     "predict",
     "pretrain",
+    "reproduce",
     "search",
     "serve",
     "suggest",

@@ -7,10 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rgkeras.errors import InputError
 from rgkeras.files import refuse_foreign_folder, sole_writer, write_json
 
 FORMAT = 1
+
+# Each measure of a stage of training, as (epoch, value) pairs.
+History = dict[str, list[tuple[int, float]]]
 
 
 def check_format(stored: dict[str, Any], source: Path) -> None:
@@ -64,6 +69,13 @@ class RunFolder:
 
     def metrics(self) -> dict[str, Any]:
         return self._read("metrics.json")
+
+    def checkpoint(self, stage: str) -> Path:
+        return self.checkpoints / f"{stage}.npz"
+
+    def history(self, stage: str) -> History:
+        with np.load(self.checkpoint(stage)) as stored:
+            return json.loads(stored["history"].item())
 
     def write_record(self, record: dict[str, Any]) -> None:
         write_json(self.path / "recipe.json", {"format": FORMAT, **record})

@@ -1,13 +1,13 @@
 """The plots of a training report. They use no global state, so they need no display."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-History = Mapping[str, Sequence[tuple[int, float]]]
+from rgkeras.inference.run_folder import History
 
 
 def tidy(axes: Axes, **labels: Any) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from rgkeras.data.image_set import Pixels, Rows, Texts
 from rgkeras.data.preparation import Preparation
 from rgkeras.diagnostics.metrics import Array
+from rgkeras.inference.run_folder import History
 from rgkeras.report import plots
 from rgkeras.report.html import write_page
 from rgkeras.report.pictures import for_display
@@ -47,7 +48,7 @@ def write_report(
     facts: Mapping[str, Any],
     scores: Mapping[str, Any] | None,
     mistakes: Sequence[Card],
-    histories: Mapping[str, plots.History],
+    histories: Mapping[str, History],
 ) -> None:
     write_page(
         path,

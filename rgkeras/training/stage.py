@@ -15,9 +15,8 @@ import tensorflow as tf
 from rgkeras.console import log, progress
 from rgkeras.errors import InputError
 from rgkeras.files import atomic
-from rgkeras.inference.run_folder import RunFolder
+from rgkeras.inference.run_folder import History, RunFolder
 from rgkeras.methods.method import Method
-from rgkeras.training.trainer import History
 
 SECONDS_BETWEEN_CHECKPOINTS = 10.0
 
@@ -46,7 +45,7 @@ class Stage:
         self.method(keras.tree.map_structure(lambda x: x[:1], first_batch[0]))
         self.method.optimizer.build(self.method.trainable_weights)
 
-        state = _State(self.method, run.checkpoints / f"{self.name}.npz")
+        state = _State(self.method, run, self.name)
         done = len(state.history.get("loss", ()))
         if done:
             log.info(f"Resuming {self.name} after epoch {done} of {self.epochs}.")
@@ -70,14 +69,14 @@ class Stage:
 class _State:
     """All that the next step depends on: weights, optimiser, random generators, best so far."""
 
-    def __init__(self, method: Method, path: Path) -> None:
+    def __init__(self, method: Method, run: RunFolder, stage: str) -> None:
         self.variables = method.variables + method.optimizer.variables
-        self.path = path
+        self.path = run.checkpoint(stage)
         self.history: History = {}
         self.best: list[Any] = []
-        if path.exists():
-            with np.load(path) as stored:
-                self.history = json.loads(stored["history"].item())
+        if self.path.exists():
+            self.history = run.history(stage)
+            with np.load(self.path) as stored:
                 values = [stored[f"arr_{index}"] for index in range(len(stored) - 1)]
             for variable, value in zip(self.variables, values, strict=False):
                 variable.assign(value)

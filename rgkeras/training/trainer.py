@@ -11,12 +11,11 @@ from rgkeras.data.stored import StoredImages
 from rgkeras.diagnostics.metrics import Array
 from rgkeras.files import atomic
 from rgkeras.inference.model import METADATA_KEY, Model, Outputs
-from rgkeras.inference.run_folder import RunFolder
+from rgkeras.inference.run_folder import History, RunFolder
 from rgkeras.recipes.recipe import Recipe
 from rgkeras.training.lesson import Lesson
 
 R = TypeVar("R", bound=Recipe)
-History = dict[str, list[tuple[int, float]]]
 
 
 @dataclass
@@ -24,7 +23,7 @@ class Trainer(ABC, Generic[R]):
     """Carries out one recipe: `teach`, then `save`.
 
     Attributes:
-        histories: For each stage, each measure as (epoch, value) pairs.
+        histories: For each stage.
         out_of_fold: For each labelled image, probabilities from a head that never saw its label.
         findings: What the recipe worked out on the way, for `metrics.json`.
     """

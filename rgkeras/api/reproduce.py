@@ -1,0 +1,55 @@
+"""Make one table or figure of the two papers."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+from rgkeras.data.columns import Table
+from rgkeras.data.open import Data
+from rgkeras.data.options import DataOptions
+from rgkeras.errors import InputError
+from rgkeras.files import PathLike, refuse_foreign_folder
+from rgkeras.recipes import named_recipe
+
+
+def reproduce(
+    study: str,
+    out: PathLike,
+    *,
+    recipe: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seeds: int = 3,
+    first_seed: int = 0,
+    pool: Data | None = None,
+    at: Sequence[float | str] = (),
+    **options: Unpack[DataOptions],
+) -> tuple[Table, Path]:
+    """Write a study's .csv and .png in `out`. Returns the table's columns, and its path.
+
+    Runs are kept under `out/runs`, so the same call resumes, and other studies reuse them.
+
+    Args:
+        study: One of `rgkeras.studies.STUDIES`.
+        pool: Unlabelled images, in place of the study's own. `options` say how to read them.
+        at: Points of the sweep, in place of the study's own.
+    """
+    from rgkeras.studies import named_study
+    from rgkeras.studies.bench import Bench, slug
+    from rgkeras.studies.run import run_study
+
+    chosen, folder, settings = named_study(study), Path(out), dict(sorted((settings or {}).items()))
+    if pool is not None and chosen.pool is None:
+        raise InputError(f"{chosen.name} has no pool to replace; leave out --pool.")
+    if not 1 <= seeds <= 1000:
+        raise InputError(f"--seeds must lie from 1 to 1,000; got {seeds}.")
+    points = chosen.parse_points(at or chosen.points)
+    method = named_recipe(recipe or next(iter(chosen.minutes))).with_settings(settings)
+    refuse_foreign_folder(folder, "runs", "a folder of studies")
+
+    variant = slug(method.name, *(f"{key}={value}" for key, value in settings.items()))
+    data, runs = chosen.pool if pool is None else pool, folder / "runs" / variant
+    benches = [Bench(runs, method, settings, first_seed + n, data, options) for n in range(seeds)]
+    other_pool = pool is not None and Path(benches[0].pool.name).stem
+    name = slug(chosen.name, variant, other_pool)
+    runs.mkdir(parents=True, exist_ok=True)
+    return run_study(chosen, benches, points, folder / name), folder / f"{name}.csv"
