@@ -23,6 +23,18 @@ class Method(keras.Model):
     def metrics(self) -> list[keras.Metric]:
         return list(self.means.values())
 
+    def fit(self, *arguments: Any, **options: Any) -> Any:
+        self._seed_replicas_apart()
+        return super().fit(*arguments, **options)
+
+    def _seed_replicas_apart(self) -> None:
+        """Mirrored generators would draw the same views and dropout on every device."""
+        for variable in self.variables:
+            if variable.name == "seed_generator_state":
+                first, *others = self.distribute_strategy.experimental_local_results(variable.value)
+                for replica, copy in enumerate(others, 1):
+                    copy.assign(tf.bitwise.bitwise_xor(first, [replica << 20, 0]))
+
     def descend(self, tape: tf.GradientTape, loss: Tensor) -> None:
         """Step down `loss`, a mean over this replica's share of the batch, and any regularisers."""
         with tape:

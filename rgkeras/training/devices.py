@@ -20,6 +20,22 @@ def strategy() -> tf.distribute.Strategy:
     return tf.distribute.MirroredStrategy() if several else tf.distribute.get_strategy()
 
 
+def even_batch(size: int) -> int:
+    """A size that the replicas share equally, so that the mean of their losses is the batch's."""
+    replicas = strategy().num_replicas_in_sync
+    return max(size // replicas, 1) * replicas
+
+
+def compile_for_devices(method: keras.Model, optimizer: keras.Optimizer, xla: bool) -> None:
+    # Keras would look at the method's own precision, which is always float32.
+    if keras.config.dtype_policy().name == "mixed_float16":
+        optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
+    # A compiled step cannot gather from other replicas.
+    method.compile(
+        optimizer, jit_compile=xla and has_gpu() and strategy().num_replicas_in_sync == 1
+    )
+
+
 def fastest_policy() -> str:
     if has_gpu():
         return "mixed_float16"

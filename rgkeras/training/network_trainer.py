@@ -38,6 +38,8 @@ class NetworkTrainer(Trainer[R]):
     def seeded(self, offset: int = 0) -> AbstractContextManager[None]:
         """Begin a stage. Its draws depend on the seed alone, not on what ran before it."""
         keras.utils.set_random_seed(1000 * self.seed + offset)
+        # keras-cv asks for this generator, which deterministic TensorFlow will not make unseeded.
+        tf.random.set_global_generator(tf.random.Generator.from_seed(self.seed))
         if devices.has_gpu():
             tf.config.experimental.enable_op_determinism()
         return devices.on_devices(self.recipe.precision)
@@ -47,7 +49,7 @@ class NetworkTrainer(Trainer[R]):
         return self.encoder(keras.ops.cast(pixels, "float32"))
 
     def run_stage(self, stage: Stage, optimizer: keras.Optimizer) -> None:
-        stage.method.compile(optimizer, jit_compile=self.compiles and devices.has_gpu())
+        devices.compile_for_devices(stage.method, optimizer, self.compiles)
         self.histories[stage.name] = stage.run(self.run)
 
     def teach_network(
@@ -59,7 +61,7 @@ class NetworkTrainer(Trainer[R]):
         the last.
         """
         images, labels = lesson.labelled, lesson.targets(lesson.labelled)
-        size = min(schedule.batch_size, len(images))
+        size = devices.even_batch(min(schedule.batch_size, len(images)))
         fixmatch = isinstance(method, FixMatch)
         name = "fixmatch" if fixmatch else "supervised"
 

@@ -16,7 +16,7 @@ from rgkeras.methods import SimCLR
 from rgkeras.methods.batches import batches
 from rgkeras.recipes.recipe import SimCLRRecipe
 from rgkeras.training.board import write_projector
-from rgkeras.training.devices import to_float32
+from rgkeras.training.devices import even_batch, to_float32
 from rgkeras.training.network_trainer import NetworkTrainer, in_batches, load_keras_model
 from rgkeras.training.stage import Stage
 from rgkeras.training.trainer import Pretrainer
@@ -60,7 +60,7 @@ class SimCLRTrainer(NetworkTrainer[R], Pretrainer[R]):
 
     def pretrain(self, images: StoredImages, probe: StoredImages) -> None:
         recipe = self.recipe
-        size = min(recipe.pretrain_batch_size, len(images))
+        size = even_batch(min(recipe.pretrain_batch_size, len(images)))
         steps = recipe.pretrain_epoch_steps
         probe = probe.sample(WATCHED_IMAGES)
         every = -(-recipe.pretrain_epochs // WATCHES)
