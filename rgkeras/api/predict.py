@@ -13,6 +13,7 @@ from rgkeras.data.options import DataOptions
 from rgkeras.data.tables import check_table_suffix, write_table
 from rgkeras.diagnostics.metrics import Array
 from rgkeras.files import PathLike, refuse_to_overwrite
+from rgkeras.inference.cluster import mapper
 from rgkeras.inference.journal import job_key, journal_for
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.rows import prediction_rows
@@ -28,6 +29,8 @@ def predict(
     out: None = None,
     *,
     keep_columns: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
     **options: Unpack[DataOptions],
 ) -> Table: ...
 @overload
@@ -38,6 +41,8 @@ def predict(
     *,
     keep_columns: bool = False,
     overwrite: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
     **options: Unpack[DataOptions],
 ) -> Counts: ...
 def predict(
@@ -47,6 +52,8 @@ def predict(
     *,
     keep_columns: bool = False,
     overwrite: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
     **options: Unpack[DataOptions],
 ) -> Table | Counts:
     """One row an image: `id`, `label`, `confidence`, `p_<class>`…, `novelty` and `status`.
@@ -57,6 +64,8 @@ def predict(
     Args:
         out: A .csv, .tsv, .ecsv, .fits, .vot or .geojson file.
         keep_columns: Add DATA's own columns. A catalogue's and a tile's are always added.
+        workers: Use so many local processes, in place of this one's threads.
+        scheduler: Use the Dask cluster at this address. Its workers must see the same files.
     """
     model = load_model(model)
     model.require_classifier()
@@ -67,7 +76,8 @@ def predict(
         log.info(images.title)
     keep_columns = keep_columns or images.table is not None or "crs" in images.columns
     if out is None:
-        whole = scan_all(model, images)
+        with mapper(workers, scheduler) as spread:
+            whole = scan_all(model, images, spread)
         return _rows(model, images, keep_columns, whole.probabilities, whole.novelty, whole.status)
 
     out = Path(out)
@@ -83,14 +93,14 @@ def predict(
             labels.add(rows["label"][status == Status.OK], ())
             yield rows
 
-    with journal_for(out, job_key(model, images)) as journal:
+    with journal_for(out, job_key(model, images)) as journal, mapper(workers, scheduler) as spread:
 
         def resumed() -> Iterator[Table]:
             yield from tables(journal.replay(), 0)
             done = tally.counts.total()
             fresh = (
                 (s.probabilities, s.novelty, s.status, s.problems)
-                for s in scan(model, images, done)
+                for s in scan(model, images, done, spread)
             )
             yield from tables(journal.record(fresh), done)
             tally.report()

@@ -33,6 +33,12 @@ SetOption = Annotated[
 ]
 SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 PortOption = Annotated[int, typer.Option(help="0 takes any free port.")]
+WorkersOption = Annotated[
+    int | None, typer.Option(metavar="N", help="Use N local processes, in place of threads.")
+]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Use the Dask cluster at this address.")
+]
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
 
 

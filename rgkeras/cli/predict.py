@@ -21,12 +21,15 @@ def predict(
         bool, typer.Option("--keep-columns", help="Add DATA's columns, as for a catalogue.")
     ] = False,
     overwrite: common.OverwriteOption = False,
+    workers: common.WorkersOption = None,
+    scheduler: common.SchedulerOption = None,
     **options: Any,
 ) -> None:
     """Classify images: one row each, with probabilities, novelty and a status."""
     from rgkeras import api
 
     source = common.one_or_many(data)
+    options |= {"workers": workers, "scheduler": scheduler}
     if out is None:
         rows = api.predict(model, source, **options)
         columns = (rows[key].tolist() for key in ("id", "label", "confidence", "status"))

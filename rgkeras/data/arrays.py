@@ -1,7 +1,9 @@
 """Images that are already in memory, or mapped from a .npy file."""
 
 import hashlib
+from abc import abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +35,7 @@ def open_arrays(
     names = np.full(len(images), UNLABELLED) if labels is None else _label_texts(labels)
     if names.shape != rows.shape:
         raise InputError(f"{len(images)} images need as many labels; got shape {names.shape}.")
-    reader = ArrayReader(name, images if images.ndim == 4 else images[..., None], options)
-    return ImageSet(name, reader, rows, texts(rows), names)
+    return ImageSet(name, ArrayReader(name, images, options), rows, texts(rows), names)
 
 
 def open_npy(path: Path, options: DataOptions) -> ImageSet:
@@ -42,7 +43,8 @@ def open_npy(path: Path, options: DataOptions) -> ImageSet:
         images = np.lib.format.open_memmap(path, "r")
     except ValueError as error:
         raise InputError(f"{path} is not a NumPy array of numbers: {error}") from None
-    return open_arrays(images, None, options, str(path))
+    opened = open_arrays(images, None, options, str(path))
+    return replace(opened, reader=NpyReader(path, len(images), options))
 
 
 def _label_texts(labels: ArrayLike) -> NDArray[np.str_]:
@@ -54,28 +56,55 @@ def _label_texts(labels: ArrayLike) -> NDArray[np.str_]:
     return text if values.dtype.kind == "U" else np.where(text == "-1", UNLABELLED, text)
 
 
-class ArrayReader(RasterReader):
+class _StackReader(RasterReader):
+    @abstractmethod
+    def stack(self) -> NDArray[Any]:
+        """(images, rows, columns), with or without bands."""
+
+    def load(self, rows: Rows, preparation: Preparation | None) -> Iterator[tuple[int, Loaded]]:
+        images = self.stack()
+        images = images if images.ndim == 4 else images[..., None]
+        try:
+            choice = choose_bands(
+                unnamed(images.shape[3], is_picture=True), self.options, preparation
+            )
+        except InputError as problem:
+            raise InputError(f"{self.name}: {problem}.") from None
+        for place, row in enumerate(rows):
+            yield place, choice.pick(*_values_and_missing(images[row]))
+
+    def describe(self, row: int, problem: InputError) -> str:
+        return f"Image {row} of {self.name}: {problem}."
+
+
+class ArrayReader(_StackReader):
     def __init__(self, name: str, images: NDArray[Any], options: DataOptions) -> None:
         super().__init__(name, len(images), options)
         self.images = images
 
-    def load(self, rows: Rows, preparation: Preparation | None) -> Iterator[tuple[int, Loaded]]:
-        bands = unnamed(self.images.shape[3], is_picture=True)
-        try:
-            choice = choose_bands(bands, self.options, preparation)
-        except InputError as problem:
-            raise InputError(f"{self.name}: {problem}.") from None
-        for place, row in enumerate(rows):
-            yield place, choice.pick(*_values_and_missing(self.images[row]))
-
-    def describe(self, row: int, problem: InputError) -> str:
-        return f"Image {row} of {self.name}: {problem}."
+    def stack(self) -> NDArray[Any]:
+        return self.images
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(ascii((self.images.shape, sorted(self.options.items()))).encode())
         for image in self.images:
             digest.update(image.tobytes())
         return digest.hexdigest()
+
+
+class NpyReader(_StackReader):
+    """It maps the file anew for each read, as pages that stay mapped count as memory in use."""
+
+    def __init__(self, path: Path, count: int, options: DataOptions) -> None:
+        super().__init__(str(path), count, options)
+        self.path = path.absolute()
+
+    def stack(self) -> NDArray[Any]:
+        return np.asarray(np.lib.format.open_memmap(self.path, "r"))
+
+    def fingerprint(self) -> str:
+        state = self.path.stat()
+        return ascii((self.path, state.st_size, state.st_mtime_ns, sorted(self.options.items())))
 
 
 def _values_and_missing(image: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:

@@ -83,6 +83,12 @@ class Reader(Protocol):
         """Cheap text that changes whenever the pixels might have, for resuming a bulk job."""
 
 
+def read_rows(reader: Reader, rows: Rows, preparation: Preparation) -> Prepared:
+    """Prepare the images. Empty ones and point sources are told here, for all radio readers."""
+    prepared = reader.read(rows, preparation)
+    return with_radio_status(prepared, preparation) if preparation.kind == "radio" else prepared
+
+
 @dataclass(frozen=True, eq=False)
 class ImageSet:
     """Images with ids and, for some, labels. Pixels are read only when asked for.
@@ -148,9 +154,7 @@ class ImageSet:
         return self.reader.preparation(self.rows)
 
     def read(self, preparation: Preparation) -> Prepared:
-        """Prepare the images. Empty ones and point sources are told here, for all radio readers."""
-        prepared = self.reader.read(self.rows, preparation)
-        return with_radio_status(prepared, preparation) if preparation.kind == "radio" else prepared
+        return read_rows(self.reader, self.rows, preparation)
 
     def chunks(self, size: int) -> Iterator[Self]:
         return (self[start : start + size] for start in range(0, len(self), size))

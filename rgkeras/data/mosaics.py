@@ -4,6 +4,7 @@ import glob
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from threading import Lock
@@ -110,7 +111,8 @@ class MosaicReader:
         self._open = lru_cache(_OPEN_FILES)(lambda path: FitsImage(path, str(path)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return MosaicReader, (self.paths, self.catalogue, self.options)
+        paths = [path.absolute() for path in self.paths]
+        return MosaicReader, (paths, replace(self.catalogue, table={}), self.options)
 
     @cached_property
     def _atlas(self) -> _Atlas:

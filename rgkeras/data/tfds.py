@@ -61,7 +61,7 @@ def open_tfds(spec: str, manual_dir: PathLike | None = None) -> ImageSet:
     preparation = FIRST if DATA_SETS[name].kind == "radio" else RGB
     return ImageSet(
         name=spec,
-        reader=PackReader(pack / "images.bin", np.append(0, ends), preparation),
+        reader=PackReader(pack.absolute() / "images.bin", np.append(0, ends), preparation),
         rows=rows,
         ids=ids[rows],
         labels=labels[rows],

@@ -70,7 +70,7 @@ class Model:
         self.preparation = Preparation.from_dict(self.metadata["preparation"])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.folder,)
+        return type(self), (self.folder.absolute(),)
 
     def run(self, pixels: Pixels) -> Outputs:
         """Run prepared images on this thread."""

@@ -9,10 +9,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rgkeras.console import log, progress
-from rgkeras.data.image_set import WITHOUT_PIXELS, ImageSet, Status, Texts
+from rgkeras.data.image_set import WITHOUT_PIXELS, ImageSet, Reader, Rows, Status, Texts, read_rows
 from rgkeras.diagnostics.metrics import Array
 from rgkeras.errors import InputError
-from rgkeras.inference.in_order import in_order
+from rgkeras.inference.in_order import Mapper, in_order
 from rgkeras.inference.model import Model
 
 CHUNK = 256
@@ -32,8 +32,8 @@ class Scanned(NamedTuple):
         return ~np.isin(self.status, WITHOUT_PIXELS)
 
 
-def scan_chunk(model: Model, images: ImageSet) -> Scanned:
-    prepared = images.read(model.preparation)
+def scan_chunk(model: Model, reader: Reader, rows: Rows) -> Scanned:
+    prepared = read_rows(reader, rows, model.preparation)
     return judge(model, prepared.pixels, prepared.status, prepared.problems)
 
 
@@ -54,17 +54,20 @@ def judge(model: Model, pixels: Array, status: Texts, problems: Iterable[str] = 
     return Scanned(probabilities, embedding, novelty, status, np.array(list(problems), str))
 
 
-def scan(model: Model, images: ImageSet, done: int = 0) -> Iterator[Scanned]:
+def scan(
+    model: Model, images: ImageSet, done: int = 0, mapper: Mapper = in_order
+) -> Iterator[Scanned]:
     """One result for each `CHUNK` images after the first `done`."""
+    chunks = (images.rows[start : start + CHUNK] for start in range(done, len(images), CHUNK))
     with threadpool_limits(1), progress("Reading images", len(images), done) as advance:
-        for result in in_order(partial(scan_chunk, model), images[done:].chunks(CHUNK)):
+        for result in mapper(partial(scan_chunk, model, images.reader), chunks):
             advance(len(result.status))
             yield result
 
 
-def scan_all(model: Model, images: ImageSet) -> Scanned:
+def scan_all(model: Model, images: ImageSet, mapper: Mapper = in_order) -> Scanned:
     """The whole result at once, with its statuses reported."""
-    whole = Scanned(*map(np.concatenate, zip(*scan(model, images), strict=True)))
+    whole = Scanned(*map(np.concatenate, zip(*scan(model, images, 0, mapper), strict=True)))
     tally = Tally(images.name)
     tally.add(whole.status, whole.problems)
     tally.report()

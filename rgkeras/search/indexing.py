@@ -4,6 +4,9 @@ import hashlib
 import json
 import os
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +14,24 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rgkeras.console import progress
-from rgkeras.data.image_set import ImageSet, Prepared
+from rgkeras.data.image_set import WITHOUT_PIXELS, ImageSet, Reader, Rows, Texts, read_rows
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
 from rgkeras.diagnostics.neighbours import unit
 from rgkeras.errors import InputError
-from rgkeras.inference.in_order import in_order
+from rgkeras.inference.in_order import Mapper, in_order
+from rgkeras.inference.model import Model
 from rgkeras.inference.scan import CHUNK, Tally
 from rgkeras.search.store import Store
 
-Stored = dict[str, tuple[Any, ...]]
 _LOOKED_UP = 50_000
+
+
+@dataclass(frozen=True)
+class _Job:
+    rows: Rows
+    ids: Texts
+    earlier: dict[str, tuple[Any, ...]]
 
 
 def describe_source(data: Data, options: DataOptions) -> tuple[str, str]:
@@ -46,45 +56,55 @@ def reopen_source(store: Store, data: str, options: str) -> ImageSet:
     return open_data(where, store.model.preparation, **json.loads(options))
 
 
-def update(store: Store, images: ImageSet, data: str, options: str) -> Counter[str]:
+def update(
+    store: Store, images: ImageSet, data: str, options: str, mapper: Mapper = in_order
+) -> Counter[str]:
     """Returns how many images were `embedded`, `unchanged`, or of a status with no pixels."""
     source = store.source(data, options, images.reader.fingerprint())
     is_done = []
     for part in images.chunks(_LOOKED_UP):
         stored = store.lookup(part.ids, "source")
         is_done += [stored.get(name) == (source,) for name in part.ids.tolist()]
-    left, model = images[~np.array(is_done, bool)], store.model
+    left = images[~np.array(is_done, bool)]
     counts, tally = Counter(unchanged=sum(is_done)), Tally(images.name)
     tally.counts["unchanged"] = counts["unchanged"]
 
-    def embed(job: tuple[ImageSet, Stored]) -> tuple[Prepared, list[Any]]:
-        chunk, earlier = job
-        prepared, entries, fresh = chunk.read(model.preparation), [], []
-        for at in np.flatnonzero(prepared.has_pixels):
-            name, digest = str(chunk.ids[at]), hashlib.sha256(prepared.pixels[at]).digest()[:16]
-            old_digest, old_data = earlier.get(name, (None, data))
-            if digest != old_digest and (
-                old_data != data or (old_digest and data.startswith(("null", "[null")))
-            ):
-                raise InputError(
-                    f"{store.folder} already has another image called {name}; index a folder that "
-                    "holds both sets, so that their ids differ."
-                )
-            entries.append([name, digest, str(prepared.status[at]), None])
-            fresh += [(at, entries[-1])] if digest != old_digest else []
-        if fresh:
-            vectors = unit(model.run(prepared.pixels[[at for at, _ in fresh]]).embedding)
-            for (_, entry), vector in zip(fresh, vectors, strict=True):
-                entry[-1] = vector
-        return prepared, entries
-
-    jobs = ((chunk, store.lookup(chunk.ids, "digest", "data")) for chunk in left.chunks(CHUNK))
+    jobs = (
+        _Job(chunk.rows, chunk.ids, store.lookup(chunk.ids, "digest", "data"))
+        for chunk in left.chunks(CHUNK)
+    )
     with threadpool_limits(1), progress("Indexing", len(images), sum(is_done)) as advance:
-        for prepared, entries in in_order(embed, jobs):
+        for entries, status, problems in mapper(
+            partial(_embed, store.model, images.reader, data), jobs
+        ):
             store.put(source, entries)
-            tally.add(prepared.status, prepared.problems)
+            tally.add(status, problems)
             counts.update("unchanged" if entry[-1] is None else "embedded" for entry in entries)
-            counts.update(prepared.status[~prepared.has_pixels].tolist())
-            advance(len(prepared.status))
+            counts.update(status[np.isin(status, WITHOUT_PIXELS)].tolist())
+            advance(len(status))
     tally.report()
     return +counts
+
+
+def _embed(
+    model: Model, reader: Reader, data: str, job: _Job
+) -> tuple[list[Any], Texts, Sequence[str]]:
+    """Entries for `Store.put`, and then every image's status and the problems."""
+    prepared, entries, fresh = read_rows(reader, job.rows, model.preparation), [], []
+    for at in np.flatnonzero(prepared.has_pixels):
+        name, digest = str(job.ids[at]), hashlib.sha256(prepared.pixels[at]).digest()[:16]
+        old_digest, old_data = job.earlier.get(name, (None, data))
+        if digest != old_digest and (
+            old_data != data or (old_digest and data.startswith(("null", "[null")))
+        ):
+            raise InputError(
+                f"{model.folder.parent} already has another image called {name}; index a folder "
+                "that holds both sets, so that their ids differ."
+            )
+        entries.append([name, digest, str(prepared.status[at]), None])
+        fresh += [(at, entries[-1])] if digest != old_digest else []
+    if fresh:
+        vectors = unit(model.run(prepared.pixels[[at for at, _ in fresh]]).embedding)
+        for (_, entry), vector in zip(fresh, vectors, strict=True):
+            entry[-1] = vector
+    return entries, prepared.status, prepared.problems

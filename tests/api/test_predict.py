@@ -27,7 +27,7 @@ def test_a_killed_predict_resumes(tmp_path, monkeypatch):
 
     sizes, scan_chunk = [], scan.scan_chunk
     monkeypatch.setattr(
-        scan, "scan_chunk", lambda m, c: (sizes.append(len(c)), scan_chunk(m, c))[1]
+        scan, "scan_chunk", lambda *job: (sizes.append(len(job[-1])), scan_chunk(*job))[1]
     )
     api.predict("mirabest", data, out, image=[image])
     assert 0 < sum(sizes) < 4000 and not journal.exists()

@@ -1,0 +1,101 @@
+import os
+import signal
+import threading
+
+import numpy as np
+import psutil
+import pytest
+from distributed import Client, LocalCluster
+
+from rgkeras import api
+from rgkeras.data.open import open_data
+from rgkeras.data.preparation import FIRST
+from rgkeras.errors import InputError
+from rgkeras.inference import cluster, scan
+from rgkeras.search.store import Store
+from tests.loopback import closed_url
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    folder = tmp_path_factory.mktemp("dask")
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, local_directory=folder, **addresses
+        ) as made,
+        Client(made, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def stack(galaxies, tmp_path_factory):
+    pixels = open_data(galaxies).read(FIRST).pixels
+    path = tmp_path_factory.mktemp("stack") / "stack.npy"
+    np.save(path, np.concatenate([np.roll(pixels, step, axis=1) for step in range(-4, 4)]))
+    return path
+
+
+def test_a_worker_that_is_killed_midway_changes_nothing(client, stack, tmp_path, monkeypatch):
+    monkeypatch.setattr(scan, "CHUNK", 16)
+    api.predict("mirabest", stack, tmp_path / "alone.csv")
+    victim, add = next(iter(client.run(os.getpid).values())), scan.Tally.add
+
+    def add_and_kill(tally, *results):
+        if tally.counts.total() == 10 * 16 and psutil.pid_exists(victim):
+            os.kill(victim, signal.SIGKILL)
+        add(tally, *results)
+
+    monkeypatch.setattr(scan.Tally, "add", add_and_kill)
+    api.predict("mirabest", stack, tmp_path / "shared.csv", scheduler=client.scheduler.address)
+    assert not psutil.pid_exists(victim)
+    assert (tmp_path / "shared.csv").read_bytes() == (tmp_path / "alone.csv").read_bytes()
+
+
+def test_workers_find_relative_paths_of_every_kind(client, real_data, galaxies, monkeypatch):
+    monkeypatch.chdir(real_data)
+    sources = {
+        "mirabest_fits": {},
+        "mirabest:test": {"manual_dir": real_data},
+        os.path.relpath(galaxies): {},
+    }
+    for data, options in sources.items():
+        shared = api.predict("mirabest", data, scheduler=client.scheduler.address, **options)
+        np.testing.assert_equal(shared, api.predict("mirabest", data, **options))
+
+
+def test_local_workers_make_the_same_index_and_listen_on_loopback_alone(stack, tmp_path, cli):
+    listening, done = set(), threading.Event()
+
+    def watch():
+        while not done.wait(0.2):
+            family = {each.pid for each in (psutil.Process(), *psutil.Process().children(True))}
+            found = psutil.net_connections("tcp")
+            listening.update(c.laddr.ip for c in found if c.pid in family and c.status == "LISTEN")
+
+    threading.Thread(target=watch, daemon=True).start()
+    cli("index", "mirabest", stack, "--out", tmp_path / "shared", "--workers", 2)
+    done.set()
+    api.index("mirabest", stack, tmp_path / "alone")
+    ours, theirs = (Store(tmp_path / name) for name in ("shared", "alone"))
+    np.testing.assert_equal([*ours.vectors()], [*theirs.vectors()])
+    assert ours.ids(np.arange(640)).tolist() == list(map(str, range(640)))
+    assert listening == {"127.0.0.1"}
+
+
+def test_bad_data_on_a_worker_is_still_one_line(client, tmp_path):
+    (tmp_path / "broken.fits").write_text("not FITS")
+    with pytest.raises(InputError, match=r"broken\.fits"):
+        api.predict("mirabest", tmp_path, scheduler=client.scheduler.address)
+
+
+def test_impossible_clusters_are_refused(stack, cli, monkeypatch):
+    monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 0.3)
+    absent = closed_url().replace("http", "tcp")
+    for flags, said in {
+        ("--workers", 0): "--workers must lie from 1",
+        ("--workers", 2, "--scheduler", absent): "give one of them",
+        ("--scheduler", absent): "No Dask scheduler answers",
+    }.items():
+        assert said in cli("predict", "mirabest", stack, *flags, status=1)
