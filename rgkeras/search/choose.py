@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -9,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from rgkeras.data.image_set import Rows
 from rgkeras.diagnostics.metrics import Array
-from rgkeras.diagnostics.neighbours import unit
+from rgkeras.diagnostics.neighbours import nearest, unit
 from rgkeras.errors import InputError
 
 MAX_CHOSEN = 10_000
@@ -72,10 +73,14 @@ def choose(
 
 def _cluster_centres(vectors: Array, n: int, random: np.random.Generator) -> Rows:
     """The images nearest to the centres of k-means, from the largest cluster down."""
+    # Unless neighbours are averaged first, k-means splits a large class and misses a small one.
+    neighbours = nearest(vectors, vectors, min(max(len(vectors) // (10 * n), 1), 20))[1]
+    smoothed = unit(reduce(np.add, (vectors[each] for each in neighbours.T)))
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):  # About repeated images.
-        means = KMeans(n, n_init=10, max_iter=30, random_state=random.integers(2**31)).fit(vectors)
+        means = KMeans(n, n_init=10, max_iter=30, random_state=random.integers(2**31)).fit(smoothed)
     largest = np.argsort(-np.bincount(means.labels_, minlength=n), kind="stable")
-    likeness, chosen = means.cluster_centers_[largest] @ vectors.T, np.empty(n, np.intp)
+    members = (largest[:, None] == means.labels_).astype(np.float32)
+    likeness, chosen = unit(members @ vectors) @ vectors.T + members, np.empty(n, np.intp)
     for turn in range(n):
         # The two images of a pair tie, and rounding errors must not choose between them.
         chosen[turn] = np.argmax(likeness[turn] >= likeness[turn].max() - 1e-4)

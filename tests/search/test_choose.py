@@ -7,7 +7,7 @@ from rgkeras.search.choose import choose
 
 @pytest.mark.parametrize("seed", range(5))
 def test_one_typical_image_from_each_cluster_largest_first(clusters, seed):
-    vectors, labels = clusters([150, 100, 80, 60, 50, 50], seed=seed)
+    vectors, labels = clusters([400, 100, 50, 30, 20, 20], seed=seed)
     outliers = np.random.default_rng(99).normal(size=(10, 32)) / 32**0.5
     rows = choose(np.vstack([vectors, outliers]), 6, seed)
     assert rows.max() < len(vectors)
