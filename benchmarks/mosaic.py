@@ -8,17 +8,14 @@ The rows are in no order, which is the worst case for reading. Linux only.
 """
 
 import argparse
-import os
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 import warnings
 from pathlib import Path
 from typing import Any
 
-from timing import apart, hardware
+from timing import Cost, apart, command, hardware
 
 SPACING = 200  # Pixels between sources.
 
@@ -96,17 +93,6 @@ def plain_loop(run: Path, folder: Path, rows: int, count: int) -> tuple[float, f
     return seconds, float(np.abs(np.concatenate(answers) - written).max())
 
 
-def predict(*arguments: object) -> tuple[float, float]:
-    """Seconds, and peak resident megabytes."""
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "rgkeras", "predict", "--overwrite", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("predict failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -115,38 +101,29 @@ def main() -> None:
     parser.add_argument("--side", type=int, default=20_000, help="of the mosaic, in pixels")
     parser.add_argument("--rows", type=int, nargs="+", default=[10_000, 100_000])
     parser.add_argument("--loop-rows", type=int, default=1000)
-    parser.add_argument("--files", type=int, default=4000, help="raw 300×300 cutouts to time too")
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
 
-    timings: dict[tuple[str, int], list[tuple[float, float]]] = {}
+    costs: dict[int, list[Cost]] = {rows: [] for rows in given.rows}
     loops = []
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        apart(simulate, folder, given.side, given.rows, given.files)
-        jobs = {
-            ("catalogue rows", rows): [folder / f"{rows}.csv", "--image", folder / "mosaic.fits"]
-            for rows in given.rows
-        }
-        jobs |= {("FITS files", given.files): [folder / "cutouts"]} if given.files else {}
+        apart(simulate, folder, given.side, given.rows, 0)
         for _ in range(given.rounds):
-            for (kind, count), data in jobs.items():
-                out = folder / (f"out_{count}.csv" if len(data) > 1 else "out.csv")
-                timings.setdefault((kind, count), []).append(
-                    predict(given.run, *data, "--out", out)
-                )
+            for rows, runs in costs.items():
+                data = folder / f"{rows}.csv", "--image", folder / "mosaic.fits"
+                out = "--out", folder / f"out_{rows}.csv", "--overwrite"
+                runs.append(command("predict", given.run, *data, *out))
             loops.append(apart(plain_loop, given.run, folder, min(given.rows), given.loop_rows))
 
     loop = statistics.median(seconds for seconds, _ in loops)
     print(f"A simulated mosaic of {given.side:,} pixels a side, on {hardware()}.\n")
     print("| job | seconds | a second | times the loop | peak MB |\n|---|--:|--:|--:|--:|")
     print(f"| the plain loop | | {1 / loop:,.0f} | 1 | |")
-    for (kind, count), runs in timings.items():
+    for rows, runs in costs.items():
         seconds, peak = statistics.median(run[0] for run in runs), max(run[1] for run in runs)
-        rate = count / seconds
-        print(
-            f"| {count:,} {kind} | {seconds:.1f} | {rate:,.0f} | {rate * loop:.1f} | {peak:.0f} |"
-        )
+        rate = rows / seconds
+        print(f"| {rows:,} rows | {seconds:.1f} | {rate:,.0f} | {rate * loop:.1f} | {peak:.0f} |")
     print(f"\nThe loop's probabilities differ by at most {max(gap for _, gap in loops):.1g}.")
 
 

@@ -13,13 +13,16 @@ import shutil
 import socket
 import statistics
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import httpx
 import numpy as np
+import psutil
 from timing import apart, hardware
 
 from rgkeras import api
@@ -84,31 +87,38 @@ def serve_page(folder: Path, images: int, port: int) -> None:
         api.label(sky(0, images), folder, port, model="mirabest")
 
 
-def time_page(folder: Path, images: int) -> None:
-    import psutil
+@contextmanager
+def browser_page() -> Iterator[Any]:
     from playwright.sync_api import sync_playwright
 
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+
+
+def next_grid(page: Any, link: str | None = None) -> None:
+    """Open the link, or else make three decisions; and wait for the pictures."""
+    with page.expect_response("**/api/find*"):
+        if link:
+            page.goto(link)
+        for key in () if link else ("a", "d", "a", "Enter"):
+            page.keyboard.press(key)
+    page.locator("#grid img").last.evaluate("image => image.decode()")
+
+
+def time_page(folder: Path, images: int) -> None:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     spawn = multiprocessing.get_context("spawn")
     server = spawn.Process(target=serve_page, args=(folder, images, port), daemon=True)
     server.start()
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page, start = browser.new_page(), time.perf_counter()
+    with browser_page() as page:
+        start, grid = time.perf_counter(), partial(next_grid, page)
         while server.is_alive() and not _answers(port):
             time.sleep(0.2)
         print(f"The page's server starts in {time.perf_counter() - start:.1f} s")
-
-        def grid(act: Callable[[], object]) -> None:
-            with page.expect_response("**/api/find*"):
-                act()
-            page.locator("#grid img").last.evaluate("image => image.decode()")
-
         link = f"http://127.0.0.1:{port}/?token=benchmark"
-        print("First grid, with its pictures:", timed(grid, [lambda: page.goto(link)])[1])
-        keys = [lambda: [page.keyboard.press(key) for key in ("a", "d", "a", "Enter")]] * 5
-        print("Three decisions and the next grid:", timed(grid, keys)[1])
+        print("First grid, with its pictures:", timed(grid, [link])[1])
+        print("Three decisions and the next grid:", timed(grid, [None] * 5)[1])
         print(f"The server's memory: {psutil.Process(server.pid).memory_info().rss >> 20} MB")
 
 

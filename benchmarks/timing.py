@@ -3,8 +3,11 @@
 import multiprocessing
 import os
 import platform
+import re
 import resource
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -60,6 +63,30 @@ def apart(work: Callable[..., Any], *arguments: object) -> Any:
     """Call in a new process, whose libraries and peak memory are then not this one's."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(work, *arguments).result()
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def command(*arguments: object) -> Cost:
+    """Of an rgkeras command, start-up included. The memory leaves out any worker processes."""
+    words, start, peak = ["rgkeras", *map(str, arguments)], time.perf_counter(), 0.0
+    output: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-m", *words], **output) as process:
+        # The system's own count would start from this process's memory, which a child inherits.
+        while process.poll() is None:
+            peak = max(peak, peak_megabytes(process.pid))
+            time.sleep(0.02)
+        if process.returncode:
+            sys.exit(f"{' '.join(words)} failed: {process.communicate()[1]}")
+    return Cost(time.perf_counter() - start, peak)
+
+
+def peak_megabytes(pid: int) -> float:
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) / 1024 if found else 0
 
 
 def show(title: str, timings: dict[str, Timing]) -> None:

@@ -1,6 +1,7 @@
 import pickle
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,11 +24,14 @@ def catalogue(folder, places, image=None, **columns):
 
 
 @pytest.mark.parametrize("frame", [{}, {"CTYPE1": "GLON-TAN", "CTYPE2": "GLAT-TAN"}])
-def test_cutouts_are_astropys(tmp_path, frame):
+def test_cutouts_are_astropys(tmp_path, frame, monkeypatch):
     image = np.tile(sky(side=110), (10, 10))
     wcs = save(tmp_path / "mosaic.fits", image, ra=0.05, **frame)
     places = wcs.pixel_to_world(*np.random.default_rng(0).uniform(0, 1099, (2, 24)))
-    images = pickle.loads(pickle.dumps(catalogue(tmp_path, places)))
+    monkeypatch.chdir(tmp_path)
+    sent = pickle.dumps(catalogue(Path(), places))
+    monkeypatch.chdir("/")  # As on a cluster's worker.
+    images = pickle.loads(sent)
     with ThreadPoolExecutor(2) as threads:
         parts = threads.map(lambda chunk: chunk.read(FIRST).pixels, images.chunks(3))
     for pixels, place in zip(np.concatenate(list(parts)), places, strict=True):

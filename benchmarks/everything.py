@@ -1,0 +1,152 @@
+"""Every command, the Python API, the server and the page: at start-up, a usual size and ten times.
+
+    python benchmarks/everything.py [--images 2000] [JOB ...]
+
+A JOB is the start of a row's name. The inputs are simulated, with seeds that nothing was tuned on.
+Start-up is the same job on a fiftieth of the usual size, and one step of any pretraining. The page
+needs Chromium, and `fetch` talks to the tests' stand-in. Linux only.
+"""
+
+import argparse
+import asyncio
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import mosaic
+import numpy as np
+import serving
+from PIL import Image
+from timing import Cost, apart, command, hardware, peak_megabytes
+
+from rgkeras import api
+from tfds_builders.simulated_galaxies.simulation import CLASSES, simulate
+
+sys.path.append(str(Path(__file__).parents[1]))
+from tests.archives import services
+from tests.loopback import serving as stand_in
+from tests.servers import running
+
+SKY = 2027
+ONE_STEP = "--set=pretrain_epochs=1", "--set=pretrain_epoch_steps=1"
+Job = tuple[str, int, Callable[[], Cost]]
+
+
+def make_inputs(images: int) -> None:
+    stack = np.lib.format.open_memmap("stack.npy", "w+", np.uint8, (images, 150, 150, 1))
+    for index in range(images):
+        stack[index], label, _ = simulate(SKY, index)
+        Path("pictures", CLASSES[label]).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(stack[index, ..., 0]).save(f"pictures/{CLASSES[label]}/{index}.png")
+    np.save("queries.npy", [simulate(SKY + 1, index).pixels for index in range(images // 20)])
+    random = np.random.default_rng([SKY, images])
+    for index in range(max(images // 20, 8)):
+        Path("scenes", str(index % 2)).mkdir(parents=True, exist_ok=True)
+        ground = Image.fromarray(random.integers(0, 256, (*[8 + 24 * (index % 2)] * 2, 3), "u1"))
+        ground.resize((256, 256)).save(f"scenes/{index % 2}/{index}.jpg")
+    mosaic.simulate(Path(), 4000, [images], images // 4)
+
+
+def in_python() -> Cost:
+    pixels, start = np.load("stack.npy"), time.perf_counter()
+    api.predict("mirabest", pixels)
+    return Cost(time.perf_counter() - start, peak_megabytes(os.getpid()))
+
+
+def fetch(tiles: int) -> Cost:
+    with stand_in(services.gibs) as service:
+        layer = next(iter(services.LAYERS))
+        dates = f"2020-01-01..{np.datetime64('2020-01-01') + tiles - 1}"
+        place = "--box=-18,27,-13.5,31.5", "--resolution=1000", f"--dates={dates}"
+        return command(
+            "fetch", "gibs", layer, *place, "--out=tiles", "--server", service.url, "--rate=100"
+        )
+
+
+def serve(requests: int) -> Cost:
+    async def client(port: int, count: int) -> None:
+        async with serving.connection(port) as send:
+            for turn in range(count):
+                assert (await send(bodies[turn % len(bodies)]))[0] == 200
+
+    async def clients(port: int) -> None:
+        await asyncio.gather(*(client(port, requests // 10) for _ in range(10)))
+
+    bodies = [serving.uploading(serving.png(each)) for each in serving.PIXELS]
+    start = time.perf_counter()
+    with running("serve") as (process, link):
+        asyncio.run(clients(int(link.rpartition(":")[2])))
+        return Cost(time.perf_counter() - start, peak_megabytes(process.pid))
+
+
+def page() -> Cost:
+    """From the command, which indexes the images, to the sixth grid of pictures."""
+    from search_speed import browser_page, next_grid
+
+    with browser_page() as tab:
+        start = time.perf_counter()
+        with running("label", "pictures", "--model=mirabest", "--out=page") as (process, link):
+            next_grid(tab, link)
+            for _ in range(5):
+                next_grid(tab)
+            return Cost(time.perf_counter() - start, peak_megabytes(process.pid))
+
+
+def jobs(images: int, is_start_up: bool) -> Iterator[Job]:
+    def run(name: str, items: int, words: str, *more: str) -> Job:
+        return name, items, partial(command, *words.split(), *more)
+
+    few, brief = max(images // 20, 8), ONE_STEP if is_start_up else ()
+    yield run("pretrain", images, "pretrain pictures --out features", *brief)
+    yield run("train --from", images, "train pictures --from features --labels 20 --out run")
+    yield run("train, earth", few, "train scenes --labels 4 --out earth")
+    yield run("export", images, "export run --out models/mine")
+    yield run("predict, prepared in a .npy", images, "predict mirabest stack.npy --out a.csv")
+    yield run("predict, PNG files", images, "predict mirabest pictures --out b.csv")
+    yield run("predict, raw FITS files", images // 4, "predict mirabest cutouts --out c.csv")
+    rows = f"predict mirabest {images}.csv --image mosaic.fits"
+    yield run("predict, catalogue rows", images, f"{rows} --out d.csv")
+    yield run("predict, the same with --workers 2", images, f"{rows} --out e.csv --workers 2")
+    yield run("evaluate", images, "evaluate mirabest pictures")
+    yield run("suggest", images, "suggest mirabest stack.npy -n 20 --out next.csv")
+    yield run("diagnose", images, "diagnose mirabest pictures --out check")
+    yield run("index", images, "index mirabest pictures --out index")
+    yield run("search", images // 20, "search index queries.npy --out like.csv")
+    yield run("reproduce figure3", images, "reproduce figure3 --pool stack.npy --out studies")
+    yield "fetch gibs", max(images // 100, 1), partial(fetch, max(images // 100, 1))
+    yield "api.predict, on an array", images, partial(apart, in_python)
+    yield "serve, PNG uploads from ten clients", images // 2, partial(serve, images // 2)
+    yield "label, to the sixth grid", images, page
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", metavar="JOB")
+    parser.add_argument("--images", type=int, default=2000, help="The usual size.")
+    given, table = parser.parse_args(), {}
+    for images in (given.images // 50, given.images, 10 * given.images):
+        with tempfile.TemporaryDirectory() as folder:
+            os.chdir(folder)
+            os.environ["RGKERAS_CACHE_DIR"] = str(Path(folder, "cache"))
+            apart(make_inputs, images)
+            for name, items, job in jobs(images, images < given.images):
+                if name.startswith(tuple(given.only) or ""):
+                    table.setdefault(name, []).append((items, job()))
+
+    print(f"On {hardware()}.\n")
+    print("| Job | Start-up, s | Items | s | Ten times, s | Ratio | Then, a second | Peak MB |")
+    print("|---|" + "--:|" * 7)
+    for name, ((_, start), (items, usual), (more, large)) in table.items():
+        print(
+            f"| {name} | {start.seconds:.1f} | {items:,} | {usual.seconds:.1f} "
+            f"| {large.seconds:.1f} | {large.seconds / usual.seconds:.1f} "
+            f"| {more / large.seconds:,.0f} | {usual.megabytes:,.0f}, {large.megabytes:,.0f} |"
+        )
+
+
+if __name__ == "__main__":
+    main()
