@@ -5,7 +5,7 @@ import json
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -16,16 +16,16 @@ from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Status
 from rgkeras.data.labels import apply_labels, one_spelling
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
-from rgkeras.diagnostics.audit import Audit
-from rgkeras.diagnostics.diagnosis import Diagnosis
 from rgkeras.diagnostics.metrics import Array
 from rgkeras.diagnostics.neighbours import unit
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike, write_json
-from rgkeras.inference.audit_file import load_audit, save_audit
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.run_folder import FORMAT
 from rgkeras.inference.scan import CHUNK, Tally, scan
+
+if TYPE_CHECKING:
+    from rgkeras.diagnostics.diagnosis import Diagnosis
 
 SAMPLE, FEWEST = 20_000, 10
 
@@ -52,6 +52,10 @@ def diagnose(
         labels: That table, filled in.
         sweep: A column of DATA. The distance is measured against a lower cut on it.
     """
+    # These bring SciPy, which would add a quarter to the start-up of every other command.
+    from rgkeras.diagnostics.audit import Audit
+    from rgkeras.inference.audit_file import load_audit, save_audit
+
     model, folder = load_model(model), None if out is None else Path(out)
     model.require_classifier()
     images = open_data(data, model.preparation, **options)
@@ -131,8 +135,10 @@ def _column(images: ImageSet, name: str) -> Array:
     return numbers(columns[named_column(columns, name, images.name)], f"The column {name}")
 
 
-def _examine(model: Model, images: ImageSet, tally: Tally, seed: int) -> tuple[Diagnosis, Rows]:
+def _examine(model: Model, images: ImageSet, tally: Tally, seed: int) -> tuple["Diagnosis", Rows]:
     """The diagnosis of the images whose status is `ok`, and their rows."""
+    from rgkeras.diagnostics.diagnosis import Diagnosis
+
     # Only a sample's embeddings are kept, so that they do not fill the memory.
     turn = np.random.default_rng(seed).permutation(len(images))
     parts = []

@@ -75,12 +75,12 @@ class Header:
         count = min(int(self.number(f"{prefix}NAXIS")), 999)
         return [int(self.number(f"{prefix}NAXIS{axis + 1}")) for axis in range(count)]
 
-    @property
+    @cached_property
     def data_bytes(self) -> int:
         values = math.prod(self.axes() or [0]) + int(self.number("PCOUNT"))
         return max(values, 0) * abs(int(self.number("BITPIX"))) // 8
 
-    @property
+    @cached_property
     def image_axes(self) -> list[int]:
         """The axes of the image here; none for a table, or the bytes that TOPCAT puts first."""
         if self.text("ZIMAGE") == "T":

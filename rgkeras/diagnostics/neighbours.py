@@ -21,7 +21,7 @@ def nearest(queries: Array, references: Array | None, count: int) -> tuple[Array
     """
     among = queries if references is None else references
     count = min(count, len(among) - (references is None))
-    block = max(1, 2**23 // len(among))
+    block = max(1, 2**21 // len(among))
     found = []
     for start in range(0, len(queries), block):
         similarity = queries[start : start + block] @ among.T

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
-from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
 from rgkeras.data.image_set import Rows
@@ -73,6 +72,8 @@ def choose(
 
 def _cluster_centres(vectors: Array, n: int, random: np.random.Generator) -> Rows:
     """The images nearest to the centres of k-means, from the largest cluster down."""
+    from sklearn.cluster import KMeans  # It takes longer to import than a later round takes.
+
     # Unless neighbours are averaged first, k-means splits a large class and misses a small one.
     neighbours = nearest(vectors, vectors, min(max(len(vectors) // (10 * n), 1), 20))[1]
     smoothed = unit(reduce(np.add, (vectors[each] for each in neighbours.T)))
