@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from rgkeras.data.image_set import UNLABELLED, WITHOUT_PIXELS, Pixels, Rows, Texts
 from rgkeras.files import cache_dir
 
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # Its multiples spread evenly, however the rows are ordered.
+
 
 class PixelFile:
     """A nameless file of equal-sized images. The system removes it when the process ends."""
@@ -78,8 +80,9 @@ class StoredImages:
         return self.subset(~np.isin(self.rows, other.rows))
 
     def sample(self, most: int) -> Self:
-        """At most this many, always the same ones, in their order."""
-        return self.subset(np.sort(np.random.default_rng(0).permutation(len(self))[:most]))
+        """At most this many, in their order. Sets that overlap have samples that overlap."""
+        turns = self.rows * _GOLDEN_RATIO % 1
+        return self.subset(np.sort(np.argsort(turns, kind="stable")[:most]))
 
     def labelled(self) -> Self:
         return self.subset(self.labels != UNLABELLED)

@@ -26,7 +26,7 @@ from rgkeras.training.lesson import Lesson
 from rgkeras.training.trainer import Pretrainer
 from rgkeras.training.whitening import fit_whitening
 
-PROJECTED_IMAGES, WHITENING_IMAGES = 1000, 20_000
+PROJECTED_IMAGES, MOST_POOL = 1000, 20_000
 
 
 class EarthTrainer(Pretrainer[Earth]):
@@ -69,11 +69,11 @@ class EarthTrainer(Pretrainer[Earth]):
         weights = [1.0] * len(widths)
         if len(self.preparation.bands) > 3:
             weights[-1] = self.recipe.band_weight * (len(widths) - 1) ** 0.5
-        features = self.features(images.sample(WHITENING_IMAGES))
+        features = self.features(images.sample(MOST_POOL))
         self.whitening = fit_whitening(features, widths, weights, self.recipe.width)
 
     def teach(self, lesson: Lesson) -> None:
-        labelled, images = lesson.labelled, lesson.labelled + lesson.pool
+        labelled, images = lesson.labelled, lesson.labelled + lesson.pool.sample(MOST_POOL)
         # Whitening is part of the fit: one made for other images suits a few labels badly.
         self._whiten(images)
         embeddings, labels = self.embed(images), lesson.targets(labelled)

@@ -12,6 +12,7 @@ from rgkeras.data.open import open_data
 
 SHIPPED = Path(__file__).parents[2] / "saved_models" / "mirabest" / "1"
 LEFT_OUT_OF_THE_SERVER = {"tensorflow", "keras", "onnx", "faiss", "sklearn", "matplotlib", "jinja2"}
+SLOW_TO_IMPORT = {"scipy", "distributed", "astropy"}
 
 
 def test_it_is_small_and_scores_what_its_card_says(real_data):
@@ -37,3 +38,4 @@ def test_predicting_imports_nothing_that_the_server_image_lacks(galaxies):
     command = [sys.executable, "-c", script, galaxies / "test"]
     modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert "onnxruntime" in modules and not LEFT_OUT_OF_THE_SERVER & set(modules)
+    assert not SLOW_TO_IMPORT & set(modules)
