@@ -153,6 +153,9 @@ def parts(out: Path, seed: int, data: Path) -> Rows:
         "fixmatch=always": default_run(
             out, "fixmatch", seed, data, labels=50, settings={"fixmatch": "always"}
         ),
+        "view_weight=0": default_run(
+            out, "no views", seed, data, labels=50, settings={"view_weight": 0}
+        ),
         **{
             name: run(out, name, seed, data, labels=50, settings={"members": 1, **change})
             for name, change in changes.items()

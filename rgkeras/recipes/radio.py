@@ -46,6 +46,7 @@ class Radio(RadioViews, FrozenRecipe):
     Attributes:
         members: Networks in the ensemble.
         curvature: Of the head's kernel. Near 0 the head is linear.
+        view_weight: The share of each label that goes to a strong view of its image.
     """
 
     name = "radio"
@@ -53,6 +54,7 @@ class Radio(RadioViews, FrozenRecipe):
 
     members: int = setting(3, 1, 16)
     curvature: float = setting(0.5, 0.01, 10)
+    view_weight: float = setting(0.2, 0, 0.9)
     pretrain_epochs: int = setting(12, 1)
     pretrain_batch_size: int = setting(96, 2)
     pretrain_learning_rate: float = setting(8e-3)

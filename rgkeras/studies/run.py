@@ -47,6 +47,10 @@ def _describe(study: Study, benches: Sequence[Bench]) -> str:
     parts.append(f"seed {first.seed}" if first is last else f"seeds {first.seed} to {last.seed}")
     if study.pool:
         pool = first.pool
-        name = pool.name if pool.name == study.pool else f"{Path(pool.name).name}, a stand-in for {study.pool}"
+        name = (
+            pool.name
+            if pool.name == study.pool
+            else f"{Path(pool.name).name}, a stand-in for {study.pool}"
+        )
         parts.append("; ".join([f"pool {name}", *pool.notes]))
     return ", ".join(parts)

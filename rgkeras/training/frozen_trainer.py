@@ -33,7 +33,7 @@ class FrozenTrainer(SimCLRTrainer[R]):
         images have `labels`."""
 
     @abstractmethod
-    def first_head(self, inputs: Array, labels: Array, classes: int) -> Fit:
+    def first_head(self, weak: Array, strong: Array, labels: Array, classes: int) -> Fit:
         """`labels` are those of the first rows. The other rows are the pool."""
 
     @abstractmethod
@@ -47,7 +47,7 @@ class FrozenTrainer(SimCLRTrainer[R]):
         with self.seeded(2):
             images = lesson.labelled + lesson.pool.sample(MOST_POOL)
             weak, strong = self.head_inputs(images, count)
-        fit = self.first_head(weak, labels, len(lesson.classes))
+        fit = self.first_head(weak, strong, labels, len(lesson.classes))
         remembered = cache(lambda held: fit(np.array(held, int)))
         fixmatch = HeadFixMatch(weak[count:], strong[count:], self.recipe)
 

@@ -37,11 +37,15 @@ class RadioTrainer(FrozenTrainer[Radio]):
         self.features = KernelFeatures(weak, self.recipe.curvature, centring=40 / (40 + labels))
         return self.features(weak), self.features(strong)
 
-    def first_head(self, inputs: Array, labels: Array, classes: int) -> Fit:
+    def first_head(self, weak: Array, strong: Array, labels: Array, classes: int) -> Fit:
+        """Without the strong views, a head of many labels comes to rely on exact centring."""
+        shares = 1 - self.recipe.view_weight, self.recipe.view_weight
+
         def fit(held: Array) -> Linear:
             rows = np.delete(np.arange(len(labels)), held)
-            weights = label_weights(labels[rows], classes)
-            return ridge_head(inputs[rows], labels[rows], weights, classes, self.recipe.ridge)
+            inputs = np.concatenate([weak[rows], strong[rows]])
+            weights = np.kron(shares, label_weights(labels[rows], classes))
+            return ridge_head(inputs, np.tile(labels[rows], 2), weights, classes, self.recipe.ridge)
 
         return fit
 

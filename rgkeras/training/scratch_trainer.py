@@ -62,8 +62,8 @@ class ScratchTrainer(FrozenTrainer[EarthScratch], SceneTrainer[EarthScratch]):
         strong = in_batches(lambda x: self.summaries(view(x), training=False))(images)
         return weak, unit(self.whitening(strong))
 
-    def first_head(self, inputs: Array, labels: Array, classes: int) -> Fit:
-        fitter = HeadFitter(inputs, classes, self.recipe)
+    def first_head(self, weak: Array, strong: Array, labels: Array, classes: int) -> Fit:
+        fitter = HeadFitter(weak, classes, self.recipe)
         return lambda held: fitter.fit(labels, without=held)
 
     def as_network(self, head: Linear) -> keras.Model:
