@@ -35,8 +35,11 @@ def mapper(workers: int | None, scheduler: str | None) -> Iterator[Mapper]:
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise InputError(f"--workers must lie from 1 to {MAX_WORKERS} here; got {workers}.")
     from distributed import Client, KilledWorker, LocalCluster
+    from distributed.client import ClosedClientError
+    from distributed.comm import CommClosedError
+    from distributed.utils import silence_logging_cmgr
 
-    with ExitStack() as stack:
+    with silence_logging_cmgr(logging.CRITICAL), ExitStack() as stack:
         if workers:
             # Whoever reaches a scheduler can run code on its workers, so only we hold its key.
             cluster = LocalCluster(
@@ -56,7 +59,7 @@ def mapper(workers: int | None, scheduler: str | None) -> Iterator[Mapper]:
             client = _connect(str(scheduler))
         try:
             yield partial(_on_cluster, stack.enter_context(client))
-        except (KilledWorker, CancelledError) as error:
+        except (KilledWorker, CancelledError, ClosedClientError, CommClosedError) as error:
             raise InputError(
                 f"The cluster failed ({type(error).__name__}); see its workers' logs, then repeat "
                 "this command to resume."
@@ -64,9 +67,13 @@ def mapper(workers: int | None, scheduler: str | None) -> Iterator[Mapper]:
 
 
 def _connect(address: str) -> "Client":
-    from distributed import Client
+    from distributed import Client, Security
+    from distributed.comm import get_address_host_port
 
+    if address.startswith("tls://") and not Security().tls_ca_file:
+        raise InputError(f"{address} needs certificates; set Dask's distributed.comm.tls.")
     try:
+        get_address_host_port(address)  # A client that is given a malformed one hangs at exit.
         client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError, RuntimeError, TypeError):
         raise InputError(

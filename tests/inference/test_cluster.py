@@ -97,5 +97,7 @@ def test_impossible_clusters_are_refused(stack, cli, monkeypatch):
         ("--workers", 0): "--workers must lie from 1",
         ("--workers", 2, "--scheduler", absent): "give one of them",
         ("--scheduler", absent): "No Dask scheduler answers",
+        ("--scheduler", "nonsense://"): "No Dask scheduler answers",
+        ("--scheduler", absent.replace("tcp", "tls")): "needs certificates",
     }.items():
         assert said in cli("predict", "mirabest", stack, *flags, status=1)
