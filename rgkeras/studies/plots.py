@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from rgkeras.report.pictures import contact_sheet, for_display
 from rgkeras.report.plots import tidy
@@ -26,9 +27,10 @@ def lines(study: Study, ours: Means, theirs: Means) -> Figure:
         across = study.across or study.sweep
         if across == "labels":
             axes.set_xscale("log")
-            axes.set_xticks(study.points, map(str, study.points), size="small")
+            axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
             axes.minorticks_off()
-            axes.autoscale()
+        elif isinstance(study.points[0], str):
+            axes.set_xticks(range(len(study.points)), map(str, study.points))
         tidy(axes, xlabel=across, ylabel=measure)
     return figure
 
@@ -38,9 +40,11 @@ def _draw(axes: Axes, study: Study, means: Means, series: str, measure: str, **s
     if not points:
         return
     against = [point._replace(measure=study.across or "") for point in points]
-    places = [means[each].value if each in means else each.at for each in against]
+    places: list[Any] = [means[each].value if each in means else each.at for each in against]
     if against[0] in means or isinstance(places[0], str):
         style["ls"] = ""  # These places have no order for a line to follow.
+    if isinstance(places[0], str):
+        places = [study.points.index(each) + 0.06 * len(axes.containers) - 0.09 for each in places]
     axes.errorbar(places, *np.array([means[point] for point in points]).T, **style)
 
 
