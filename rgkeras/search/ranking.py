@@ -10,6 +10,7 @@ from rgkeras.search.index import Index
 _CANDIDATES, _NEIGHBOURS, _REACH = 400, 30, 0.95
 _MOST_EXAMPLES, _NEAR_EACH, _BACKGROUND = 1000, 100, 500
 _LATEST = 10
+_COPY = 1 - 1e-3  # The cosine of an image with itself, after rounding in the store.
 _RIDGE, _BACKGROUND_WEIGHT = 0.5, 0.1
 
 
@@ -25,7 +26,7 @@ def like(index: Index, query: Array, count: int, plain: bool = False) -> tuple[R
     vectors = index.vectors(rows)
     scores = vectors @ query
     if not plain:
-        is_copy = scores > 1 - 1e-3
+        is_copy = scores > _COPY
         walked = np.flatnonzero(~is_copy)[:_CANDIDATES]
         reached = _diffusion(np.vstack([query, vectors[walked]]))
         # Those beyond the walk keep their order, below zero.
@@ -59,6 +60,7 @@ def from_feedback(index: Index, wanted: Array, unwanted: Array, count: int) -> t
     """The best rows by a classifier of the examples, whose score is near 1 for a wanted image.
 
     Random images stand in, lightly, for all that is unwanted and that nobody has declined yet.
+    The unwanted examples themselves are never returned.
     """
     if len(wanted) == 1 and not len(unwanted):
         return like(index, wanted[0], count)
@@ -74,7 +76,9 @@ def from_feedback(index: Index, wanted: Array, unwanted: Array, count: int) -> t
     near = [index.nearest(unit(wanted.mean(axis=0)), count + 10 * _NEAR_EACH)]
     near += [index.nearest(each, _NEAR_EACH) for each in wanted[-_LATEST:]]
     rows = np.unique(np.concatenate(near))
-    scores = _kernel(index.vectors(rows), examples) @ weights.astype(np.float32)
+    vectors = index.vectors(rows)
+    is_open = (vectors @ unwanted.T).max(axis=1, initial=0) <= _COPY
+    rows, scores = rows[is_open], _kernel(vectors[is_open], examples) @ weights.astype(np.float32)
     best = np.argsort(-scores, kind="stable")[:count]
     return rows[best], scores[best]
 

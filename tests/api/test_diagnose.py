@@ -7,6 +7,7 @@ from rgkeras import api
 from rgkeras.data.open import open_data
 from rgkeras.data.preparation import FIRST
 from rgkeras.data.tables import read_table, write_table
+from rgkeras.inference.model import load_model
 
 
 def holds(found, value):
@@ -20,9 +21,14 @@ def test_a_lopsided_pool_of_the_same_sky_is_estimated(real_data):
     ok = rows["status"] == "ok"
     assert result["needs_audit"] is None and result["statuses"]["ok"] == ok.sum()
     assert holds(result["class_fractions"]["FRI"], np.mean(images.labels[ok] == "FRI"))
-    # The test split is about three points easier than the training split.
-    accuracy = np.mean((images.labels == rows["label"])[ok])
-    assert result["accuracy"]["estimate"] == pytest.approx(accuracy - 0.03, abs=0.04)
+    # The test split is easier than the training split, so its own accuracy is no yardstick.
+    reference = load_model("mirabest").reference
+    called = np.array(["FRI", "FRII"])[reference.out_of_fold.argmax(axis=1)]
+    expected = sum(
+        share["estimate"] * np.mean(called[reference.labels == name] == name)
+        for name, share in result["class_fractions"].items()
+    )
+    assert result["accuracy"]["estimate"] == pytest.approx(expected)
 
 
 def test_a_shifted_archive_needs_an_audit_and_then_gets_intervals(real_data, tmp_path, cli):
