@@ -70,7 +70,7 @@ def _connect(address: str) -> "Client":
     from distributed import Client, Security
     from distributed.comm import get_address_host_port
 
-    if address.startswith("tls://") and not Security().tls_ca_file:
+    if address.startswith("tls://") and not Security().get_tls_config_for_role("client")["ca_file"]:
         raise InputError(f"{address} needs certificates; set Dask's distributed.comm.tls.")
     try:
         get_address_host_port(address)  # A client that is given a malformed one hangs at exit.
