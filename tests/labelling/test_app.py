@@ -8,7 +8,7 @@ from tests.servers import running
 
 def client_at(link):
     address, token = link.split("/?token=")
-    return httpx.Client(base_url=f"{address}/api", params={"token": token, "task": 0})
+    return httpx.Client(base_url=f"{address}/api", params={"token": token, "task": 0}, timeout=60)
 
 
 def add_class(client, name):

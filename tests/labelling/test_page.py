@@ -13,6 +13,8 @@ from rgkeras.data.tables import read_table
 from tests.servers import running
 
 MARKUP = "<img src=x onerror=alert(1)>"
+# Left alone, Chromium looks up its maker's services.
+NO_LOOKUPS = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 expect.set_options(timeout=30_000)
 
 
@@ -21,7 +23,8 @@ def page_of(*arguments):
     if not (chromium := shutil.which("chromium")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
     with running("label", *arguments) as (_, link), sync_playwright() as playwright:
-        page, faults = playwright.chromium.launch(executable_path=chromium).new_page(), []
+        browser = playwright.chromium.launch(executable_path=chromium, args=[NO_LOOKUPS])
+        page, faults = browser.new_page(), []
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
         page.goto(link)
