@@ -21,16 +21,18 @@ def _radius(ring: np.ndarray) -> np.ndarray:
     return _CORE * ((1 + _REACH / _CORE) ** (ring / RINGS) - 1)
 
 
-def _points(wide: int, deep: int) -> np.ndarray:
-    """(x, y) of so many points in each cell, as (2, points × angles × rings)."""
+def _points(wide: int, deep: int, angles: np.ndarray) -> np.ndarray:
+    """(x, y) of so many points in each cell, as (2, points × angles × rings).
+
+    `angles` are where the cells begin, in widths of a cell.
+    """
     steps = ((np.arange(count) + 0.5) / count for count in (wide, deep))
-    across, along, angle, ring = np.meshgrid(*steps, range(ANGLES), range(RINGS), indexing="ij")
-    places = _radius(ring + along) * np.exp(2j * np.pi * (angle + across - 0.5) / ANGLES)
+    across, along, angle, ring = np.meshgrid(*steps, angles, range(RINGS), indexing="ij")
+    places = _radius(ring + along) * np.exp(2j * np.pi * (angle + across) / ANGLES)
     return np.stack([places.real, places.imag]).reshape(2, -1).astype("float32")
 
 
-# A few points a cell are enough to train on. More make the answer steadier as a source turns.
-POINTS, _MANY_POINTS = _points(2, 3), _points(4, 4)
+POINTS = _points(2, 3, np.arange(ANGLES) - 0.5)  # A few to a cell are enough to train on.
 RADII = _radius(np.arange(RINGS) + 0.5).astype("float32")[:, None]
 DIRECTIONS = (2 * np.pi * np.arange(ANGLES) / ANGLES).astype("float32")[:, None, None]
 
@@ -62,5 +64,22 @@ def by_central_peak(cells: Tensor) -> Tensor:
     return ops.minimum(cells / ops.reshape(peak + 1e-6, (-1, 1, 1, 1)), 1.5)
 
 
+@cache
+def _quadrants(side: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each quadrant's pixels, (4, pixels), and their weights in its cells, (pixels, cells)."""
+    cells = ANGLES * RINGS // 4
+    x, y = (_points(64, 64, np.arange(ANGLES // 4)) * (side / SIDE) + side / 2).astype(int)
+    pixels, which = np.unique(y * side + x, return_inverse=True)
+    weights = np.zeros((len(pixels), cells), "float32")
+    np.add.at(weights, (which.reshape(-1, cells), np.arange(cells)), cells / len(x))
+    numbers = np.arange(side * side, dtype="int32").reshape(side, side)
+    return np.stack([np.rot90(numbers, turns).flat[pixels] for turns in range(4)]), weights
+
+
 def plain_view(images: Tensor) -> Tensor:
-    return by_central_peak(cell_means(images, *_MANY_POINTS[:, None]))
+    """Every pixel counts. A hot spot would slip between a few points, or not, as a source turns."""
+    side = images.shape[1]
+    pixels, weights = _quadrants(side)
+    values = ops.take(ops.reshape(images, (-1, side * side)), pixels, axis=1)
+    cells = ops.matmul(ops.reshape(ops.cast(values, "float32"), (-1, len(weights))), weights)
+    return by_central_peak(ops.reshape(cells, (-1, ANGLES, RINGS, 1)))

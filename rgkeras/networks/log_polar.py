@@ -15,10 +15,18 @@ WIDTH = 64
 _SHAPE = (polar.ANGLES, polar.RINGS, 1)
 
 
-def _convolve(x: Tensor, filters: int, stride: int = 1) -> Tensor:
+@keras.saving.register_keras_serializable("rgkeras")
+class SkippingConv(layers.Conv2D):
+    """It skips every other angle in training, as that estimates their mean for half the cost."""
+
+    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        return ops.conv(inputs, self.kernel, (2 if training else 1, self.strides[1]))
+
+
+def _convolve(x: Tensor, filters: int, strides: Any = 1, kind: type = layers.Conv2D) -> Tensor:
     """3×3, wrapping round in angle."""
     x = layers.ZeroPadding2D((0, 1))(layers.Concatenate(axis=1)([x[:, -1:], x, x[:, :1]]))
-    return layers.ReLU()(BatchNorm()(layers.Conv2D(filters, 3, stride, use_bias=False)(x)))
+    return layers.ReLU()(BatchNorm()(kind(filters, 3, strides, use_bias=False)(x)))
 
 
 def _beside_opposite(x: Tensor) -> Tensor:
@@ -33,8 +41,8 @@ def polar_encoder(members: int) -> keras.Model:
     # The square root shows faint lobes, and the flux itself the hot spots.
     flux, embeddings = ops.concatenate([cells, ops.sqrt(cells)], axis=-1), []
     for _ in range(members):
-        x = _convolve(_convolve(_convolve(flux, 16), 32, stride=2), 32)
-        x = _convolve(_beside_opposite(x), 48, stride=2)
+        x = _convolve(_convolve(_convolve(flux, 16), 32, strides=2), 32)
+        x = _convolve(_beside_opposite(x), 48, (1, 2), SkippingConv)
         x = layers.Flatten()(ops.mean(x, axis=1))
         embeddings.append(layers.Dense(WIDTH, use_bias=False)(x))
     embedding = layers.BatchNormalization(momentum=0.9)(ops.concatenate(embeddings, axis=-1))
@@ -43,18 +51,17 @@ def polar_encoder(members: int) -> keras.Model:
 
 @keras.saving.register_keras_serializable("rgkeras")
 class PolarViews(layers.Layer):
-    """Four views an image, one after another. To the encoder, all its turns and mirrorings give
-    the same four: its strides repeat every four angles, and a quarter turn is six."""
+    """Each image on the grid, and then its mirror image. To the encoder, all its quarter turns and
+    mirrorings give the same two: its stride is two angles, and a quarter turn is six."""
 
-    VIEWS = 4
+    VIEWS = 2
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
 
     def call(self, images: Tensor) -> Tensor:
         angles = np.arange(polar.ANGLES)
-        orders = [(way * angles + start) % polar.ANGLES for way in (1, -1) for start in (0, 2)]
-        cells = ops.take(polar.plain_view(images), np.concatenate(orders), axis=1)
+        cells = ops.take(polar.plain_view(images), np.concatenate([angles, angles[::-1]]), axis=1)
         return ops.reshape(cells, (-1, *_SHAPE))
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int | None, ...]:

@@ -18,7 +18,7 @@ def ring(radius, side=150):
 
 
 @pytest.mark.parametrize("side", [96, 150, 301])
-def test_the_plain_view_is_scipys_polar_resampling(side):
+def test_the_cells_are_scipys_polar_resampling(side):
     image = ndimage.gaussian_filter(np.random.default_rng(0).random((side, side)), side / 12)
     image = (255 * (image - image.min()) / np.ptp(image)).astype(np.uint8)
     places = (polar.RADII * np.exp(1j * polar.DIRECTIONS))[..., 0] * side / 150
@@ -27,6 +27,21 @@ def test_the_plain_view_is_scipys_polar_resampling(side):
     )
     ours = polar.cell_means(image[None, ..., None], *polar.POINTS[:, None])
     np.testing.assert_allclose(ours[0, ..., 0], expected, atol=8)
+
+
+@pytest.mark.parametrize("side", [96, 150, 299])
+def test_the_plain_view_is_the_mean_of_every_pixel_in_a_cell(side):
+    image = np.random.default_rng(0).integers(256, size=(side, side), dtype=np.uint8)
+    fine = (np.arange(8 * side) + 0.5) / 8 * 150 / side - 75
+    places = (fine + 1j * fine[:, None]).ravel()
+    cell = np.angle(places) % (2 * np.pi), np.log1p(np.abs(places) / 5)
+    grid = {"bins": (24, 12), "range": ((0, 2 * np.pi), (0, np.log(13)))}
+    weights = 1 / (np.abs(places) * (np.abs(places) + 5))  # Even in angle and in ring number.
+    pixels = np.kron(image, np.ones((8, 8))).ravel()
+    flux, area = (np.histogram2d(*cell, **grid, weights=weights * x)[0] for x in (pixels, 1))
+    ours = polar.plain_view(image[None, ..., None]).numpy()[0, :, 4:, 0]
+    expected = (flux / area)[:, 4:]  # The inner cells are too small for this count.
+    np.testing.assert_allclose(ours / ours.mean(), expected / expected.mean(), atol=0.1)
 
 
 def test_blurring_the_cells_is_blurring_the_image():
