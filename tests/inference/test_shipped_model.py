@@ -1,5 +1,3 @@
-"""The model that ships is also the proof that stored formats still open."""
-
 import subprocess
 import sys
 from pathlib import Path
