@@ -1,11 +1,13 @@
 """Make one table or figure of the two papers."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, Unpack
 
 from rgkeras.data.columns import Table
-from rgkeras.data.open import Data
+from rgkeras.data.image_set import ImageSet
+from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike, refuse_foreign_folder
@@ -48,8 +50,17 @@ def reproduce(
 
     variant = slug(method.name, *(f"{key}={value}" for key, value in settings.items()))
     data, runs = chosen.pool if pool is None else pool, folder / "runs" / variant
-    benches = [Bench(runs, method, settings, first_seed + n, data, options) for n in range(seeds)]
-    other_pool = pool is not None and Path(benches[0].pool.name).stem
+
+    @cache
+    def open_pool() -> ImageSet:
+        assert data is not None
+        return open_data(data, None, **options)
+
+    benches = [
+        Bench(runs, method, settings, seed, open_pool, options.get("manual_dir"))
+        for seed in range(first_seed, first_seed + seeds)
+    ]
+    other_pool = pool is not None and Path(open_pool().name).stem
     name = slug(chosen.name, variant, other_pool)
     runs.mkdir(parents=True, exist_ok=True)
     return run_study(chosen, benches, points, folder / name), folder / f"{name}.csv"

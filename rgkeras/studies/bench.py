@@ -3,17 +3,16 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from rgkeras.api.pretrain import pretrain
 from rgkeras.api.train import train
 from rgkeras.data.image_set import ImageSet
-from rgkeras.data.open import Data, open_data
-from rgkeras.data.options import DataOptions
+from rgkeras.data.open import open_data
+from rgkeras.files import PathLike
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.recipes.recipe import Recipe
 
@@ -27,23 +26,22 @@ class Bench:
     """One seed's way to train.
 
     Attributes:
-        options: How to read the `pool`. The papers' own data sets take only `manual_dir`.
+        open_pool: Gives every seed the same pool, so that it is listed and measured once.
     """
 
     folder: Path
     recipe: Recipe
     settings: Mapping[str, Any]
     seed: int
-    pool_data: Data | None
-    options: DataOptions
+    open_pool: Callable[[], ImageSet]
+    manual_dir: PathLike | None
 
-    @cached_property
+    @property
     def pool(self) -> ImageSet:
-        assert self.pool_data is not None
-        return open_data(self.pool_data, None, **self.options)
+        return self.open_pool()
 
     def open(self, name: str) -> ImageSet:
-        return open_data(name, manual_dir=self.options.get("manual_dir"))
+        return open_data(name, manual_dir=self.manual_dir)
 
     def featuriser(self, images: ImageSet) -> Path:
         out = self._place("featuriser", _tag(images))
@@ -70,7 +68,7 @@ class Bench:
             "recipe": self.recipe.name,
             "settings": self.settings,
             "seed": self.seed,
-            "manual_dir": self.options.get("manual_dir"),
+            "manual_dir": self.manual_dir,
         }
 
     def _place(self, *parts: Any) -> Path:
