@@ -13,6 +13,7 @@ from rgkeras.augment.warp import look_up_or_black
 
 SIDE = 150
 ANGLES, RINGS = 24, 12
+_OCTANT = ANGLES // 8
 _REACH = 60
 _CORE = 5  # Within this radius the rings are evenly spaced: the beam leaves nothing finer to see.
 
@@ -65,21 +66,28 @@ def by_central_peak(cells: Tensor) -> Tensor:
 
 
 @cache
-def _quadrants(side: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each quadrant's pixels, (4, pixels), and their weights in its cells, (pixels, cells)."""
-    cells = ANGLES * RINGS // 4
-    x, y = (_points(64, 64, np.arange(ANGLES // 4)) * (side / SIDE) + side / 2).astype(int)
+def _octants(side: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each octant's pixels, (8, pixels), and their weights in its cells, (pixels, cells).
+
+    One small table serves all eight, as each is a turn or a mirror image of the first.
+    """
+    cells = _OCTANT * RINGS
+    x, y = (_points(64, 64, np.arange(_OCTANT)) * (side / SIDE) + side / 2).astype(int)
     pixels, which = np.unique(y * side + x, return_inverse=True)
     weights = np.zeros((len(pixels), cells), "float32")
     np.add.at(weights, (which.reshape(-1, cells), np.arange(cells)), cells / len(x))
     numbers = np.arange(side * side, dtype="int32").reshape(side, side)
-    return np.stack([np.rot90(numbers, turns).flat[pixels] for turns in range(4)]), weights
+    turned = (np.rot90(numbers, turns) for turns in range(4))
+    return np.stack([way.flat[pixels] for each in turned for way in (each, each.T)]), weights
 
 
 def plain_view(images: Tensor) -> Tensor:
     """Every pixel counts. A hot spot would slip between a few points, or not, as a source turns."""
     side = images.shape[1]
-    pixels, weights = _quadrants(side)
+    pixels, weights = _octants(side)
     values = ops.take(ops.reshape(images, (-1, side * side)), pixels, axis=1)
     cells = ops.matmul(ops.reshape(ops.cast(values, "float32"), (-1, len(weights))), weights)
-    return by_central_peak(ops.reshape(cells, (-1, ANGLES, RINGS, 1)))
+    order = np.arange(ANGLES).reshape(8, _OCTANT)
+    order[1::2] = order[1::2, ::-1]  # A mirrored octant runs backwards.
+    cells = ops.take(ops.reshape(cells, (-1, ANGLES, RINGS, 1)), order.ravel(), axis=1)
+    return by_central_peak(cells)
