@@ -61,7 +61,8 @@ def suggest(
     )
     kind = "typical and well-spread" if probabilities is None else "uncertain and diverse"
     log.info(f"Choosing {kind} images among {(known == UNLABELLED).sum():,} without a label.")
-    ids = images.ids[usable][choose(embeddings, n, seed, known != UNLABELLED, probabilities)]
+    rows = choose(embeddings, n, seed, known != UNLABELLED, probabilities, model.is_continuum)
+    ids = images.ids[usable][rows]
     if out is not None:
         blank, picked = np.full(n, UNLABELLED), np.full(n, "suggested")
         write_table(out, [{"id": ids, "label": blank, "picked": picked}])

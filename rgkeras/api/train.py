@@ -160,7 +160,8 @@ def _chosen(trainer: Pretrainer, known: StoredImages, count: int) -> StoredImage
     from rgkeras.search.choose import choose
 
     candidates = fit_for_pool(known, trainer.preparation)
-    rows = choose(trainer.embed(candidates), count, trainer.seed)
+    embeddings = trainer.embed(candidates)
+    rows = choose(embeddings, count, trainer.seed, is_continuum=trainer.recipe.is_continuum)
     chosen = known.without(known.without(candidates.subset(rows)))
     if len(set(chosen.labels.tolist())) < 2:
         raise InputError(f"All {count} chosen images are {chosen.labels[0]}; ask for more labels.")

@@ -19,6 +19,7 @@ from rgkeras.inference.in_order import in_order
 from rgkeras.inference.reference import Reference
 from rgkeras.inference.run_folder import RunFolder, check_format
 from rgkeras.inference.versions import model_folder
+from rgkeras.recipes import named_recipe
 
 METADATA_KEY = "rgkeras"
 
@@ -94,6 +95,10 @@ class Model:
     def digest(self) -> str:
         with self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
+
+    @property
+    def is_continuum(self) -> bool:
+        return named_recipe(self.metadata["recipe"]).is_continuum
 
     def require_classifier(self) -> None:
         if not self.classes:

@@ -49,7 +49,8 @@ def to_label(archive: Archive, decisions: Decisions) -> list[dict[str, str]]:
     labels = np.array([known.get(name, UNLABELLED) for name in ids], str)
     if count := min(ROUND - RANDOM_IN_ROUND, int(np.sum(labels == UNLABELLED))):
         guesses = provisional_probabilities(vectors, labels)
-        rows = choose(vectors, count, len(decided), labels != UNLABELLED, guesses)
+        is_continuum = archive.index.store.model.is_continuum
+        rows = choose(vectors, count, len(decided), labels != UNLABELLED, guesses, is_continuum)
         picks |= dict.fromkeys(ids[rows], "suggested")
     return [{"id": str(name), "picked": picks[name]} for name in random.permutation(list(picks))]
 

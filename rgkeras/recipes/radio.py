@@ -50,6 +50,7 @@ class Radio(RadioViews, FrozenRecipe):
     """
 
     name = "radio"
+    is_continuum = True
     architecture = ("members", *VIEW_FIELDS)
 
     members: int = setting(3, 1, 16)

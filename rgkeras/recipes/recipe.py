@@ -24,6 +24,8 @@ class Recipe:
     validates: ClassVar[bool] = False
     # Whether it makes a featuriser without labels, for `pretrain`, `--from` and `--choose`.
     pretrains: ClassVar[bool] = True
+    # Whether classes shade into each other in its embedding. That changes which labels are best.
+    is_continuum: ClassVar[bool] = False
     # The fields that shape the featuriser, besides those whose names begin with `pretrain_`.
     architecture: ClassVar[tuple[str, ...]] = ()
 

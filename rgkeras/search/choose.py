@@ -15,7 +15,8 @@ from rgkeras.errors import InputError
 MAX_CHOSEN = 10_000
 _SAMPLE = 8_000
 _DOUBTFUL_PER_CHOICE = 10
-_MOST_CLUSTERS = 200
+_MOST_FIRST = 200
+_COVARIED, _LABEL_NOISE = 2_000, 0.1
 _TRIALS_PER_ROW = 5
 
 
@@ -35,14 +36,16 @@ def choose(
     seed: int = 0,
     labelled: Sequence[int] | Array = (),
     probabilities: Array | None = None,
+    is_continuum: bool = False,
 ) -> Rows:
     """The rows of `n` images to label, most useful first.
 
-    The first choice is of the centres of clusters. Later, each is the image that best stands for
-    those which nothing labelled or chosen yet resembles (greedy facility location). Either way the
-    choice is typical and well spread. Given `probabilities`, only the images nearest to a tie
-    between two classes need standing for, so it is uncertain and diverse. A large archive is
-    sampled, which bounds the time and the memory.
+    The first choice is of the centres of clusters or, in a continuum, of the images that tell most
+    about the rest. Later, each is the image that best stands for those which nothing labelled or
+    chosen yet resembles (greedy facility location). Either way the choice is typical and well
+    spread. Given `probabilities`, only the images nearest to a tie between two classes need
+    standing for, so it is uncertain and diverse. A large archive is sampled, which bounds the time
+    and the memory.
 
     Args:
         embeddings: (images, features), compared by the angle about their mean.
@@ -50,6 +53,7 @@ def choose(
         seed: Fixes the choice.
         labelled: Rows, or a mask of them, that have a label and so are never chosen.
         probabilities: (images, classes), from a classifier trained on the labels so far.
+        is_continuum: The embedding's classes shade into each other, with no gaps between them.
     """
     is_open = np.ones(len(embeddings), bool)
     is_open[labelled if len(labelled) else []] = False
@@ -65,7 +69,9 @@ def choose(
         rows = rows[np.argsort(-need[rows], kind="stable")[: _DOUBTFUL_PER_CHOICE * n]]
     rows = rows[: max(_SAMPLE, 2 * n)]
     vectors = unit(embeddings[np.concatenate([rows, done])] - centre)
-    if not len(done) and probabilities is None and n <= _MOST_CLUSTERS:
+    if not len(done) and probabilities is None and n <= _MOST_FIRST:
+        if is_continuum:
+            return rows[_most_telling(vectors[:_COVARIED], n)]
         return rows[_cluster_centres(vectors, n, random)]
     return rows[_cover(vectors[: len(rows)], vectors[len(rows) :], need[rows], n, random)]
 
@@ -83,10 +89,29 @@ def _cluster_centres(vectors: Array, n: int, random: np.random.Generator) -> Row
     members = (largest[:, None] == means.labels_).astype(np.float32)
     likeness, chosen = unit(members @ vectors) @ vectors.T + members, np.empty(n, np.intp)
     for turn in range(n):
-        # The two images of a pair tie, and rounding errors must not choose between them.
-        chosen[turn] = np.argmax(likeness[turn] >= likeness[turn].max() - 1e-4)
+        chosen[turn] = _first_best(likeness[turn])
         likeness[:, chosen[turn]] = -np.inf
     return chosen
+
+
+def _most_telling(vectors: Array, n: int) -> Rows:
+    """Each in turn leaves a Gaussian process with the least variance over all the images."""
+    covariance = np.exp((vectors @ vectors.T - 1) / 2, dtype=float)
+    for axis in (0, 1):
+        covariance -= covariance.mean(axis=axis, keepdims=True)
+    chosen = np.empty(n, np.intp)
+    for turn in range(n):
+        variances = covariance.diagonal() + _LABEL_NOISE
+        gains = np.einsum("ij,ij->i", covariance, covariance) / variances
+        gains[chosen[:turn]] = -np.inf
+        chosen[turn] = best = _first_best(gains)
+        covariance -= np.outer(covariance[best], covariance[best] / variances[best])
+    return chosen
+
+
+def _first_best(scores: Array) -> np.intp:
+    """The two images of a pair tie, and rounding errors must not choose between them."""
+    return np.argmax(scores >= scores.max() - 1e-4)
 
 
 def _cover(vectors: Array, taken: Array, need: Array, n: int, random: np.random.Generator) -> Rows:

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import normalize
 
 from rgkeras.errors import InputError
 from rgkeras.search.choose import choose
@@ -13,6 +15,22 @@ def test_one_typical_image_from_each_cluster_largest_first(clusters, seed):
     assert rows.max() < len(vectors)
     assert sorted(labels[rows]) == list(range(6))
     assert labels[rows[0]] == 0
+
+
+def test_in_a_continuum_each_choice_leaves_the_least_variance():
+    vectors = np.random.default_rng(0).normal(size=(40, 4))
+    rows = choose(vectors, 5, is_continuum=True).tolist()
+
+    centring = np.eye(40) - 1 / 40
+    kernel = centring @ rbf_kernel(normalize(centring @ vectors), gamma=0.25) @ centring
+
+    def variance_left(known):
+        among = kernel[np.ix_(known, known)] + 0.1 * np.eye(len(known))
+        return np.trace(kernel - kernel[:, known] @ np.linalg.solve(among, kernel[known]))
+
+    for turn, row in enumerate(rows):
+        others = set(range(40)) - set(rows[:turn])
+        assert row == min(others, key=lambda other: variance_left([*rows[:turn], other]))
 
 
 def test_clusters_that_have_a_label_are_passed_over(clusters):
@@ -30,15 +48,18 @@ def test_given_probabilities_it_spreads_over_the_doubtful_images(clusters):
     assert sorted(labels[rows]) == [2, 3, 4]
 
 
+@pytest.mark.parametrize("is_continuum", [False, True])
 @pytest.mark.parametrize("count", [1, 2, 25])
-def test_identical_images_still_give_distinct_rows(count):
-    assert sorted(choose(np.ones((count, 8)), count)) == list(range(count))
+def test_identical_images_still_give_distinct_rows(count, is_continuum):
+    rows = choose(np.ones((count, 8)), count, is_continuum=is_continuum)
+    assert sorted(rows) == list(range(count))
 
 
-def test_a_large_archive_is_sampled_from_end_to_end():
+@pytest.mark.parametrize("is_continuum", [False, True])
+def test_a_large_archive_is_sampled_from_end_to_end(is_continuum):
     labels = np.repeat(np.arange(8), 25_000)
     vectors = np.eye(8)[labels] + np.random.default_rng(0).normal(0, 0.05, (len(labels), 8))
-    assert sorted(labels[choose(vectors, 8)]) == list(range(8))
+    assert sorted(labels[choose(vectors, 8, is_continuum=is_continuum)]) == list(range(8))
 
 
 @pytest.mark.parametrize("n", [0, 9])
