@@ -41,7 +41,7 @@ class Radio(RadioViews, FrozenRecipe):
 
         rgkeras train mirabest --labels 50 --out RUN
 
-    takes about a minute on two cores and scores about 88% on the test split.
+    takes about a minute on two cores and scores about 87% on the test split.
 
     Attributes:
         members: Networks in the ensemble.
