@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+UV := .uv/bin/uv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
@@ -20,8 +21,13 @@ lint: install
 install: $(INSTALLED)
 
 # Without compiled bytecode, importing TensorFlow takes four times as long.
-$(INSTALLED): setup.cfg constraints.txt
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --disable-pip-version-check uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt -e '.[dev]'
+$(INSTALLED): .python-version setup.cfg constraints.txt | $(UV)
+	$(UV) venv --quiet --clear --seed --python "$$(cat .python-version)" $(VENV)
+	$(UV) pip install --quiet --python $(VENV) --compile-bytecode -c constraints.txt -e '.[dev]'
 	touch $@
+
+# Any Python can install uv, which finds or fetches the one that .python-version names.
+# It starts outside the checkout, where pyenv would insist on that version.
+$(UV):
+	cd / && $(PYTHON) -m venv --clear "$(CURDIR)/.uv"
+	.uv/bin/python -m pip install --quiet --disable-pip-version-check uv

@@ -1,7 +1,7 @@
 # The ONNX server, with the model that ships and no TensorFlow.
 #   docker build -f docker/server.Dockerfile -t rgkeras-server .
 #   docker run -p 127.0.0.1:8501:8501 rgkeras-server
-ARG BASE=python:3.11-slim
+ARG BASE=python:3.14-slim
 
 FROM $BASE AS build
 RUN python3 -m venv /opt/rgkeras

@@ -1,7 +1,7 @@
 # Every command. For NVIDIA GPUs, add `--build-arg EXTRAS=fetch,gpu`, and run with `--gpus all`.
 #   docker build -f docker/training.Dockerfile -t rgkeras .
 #   docker run --user "$(id -u)" -v "$PWD:/data" rgkeras train simulated_galaxies --labels 50 --out runs/demo
-ARG BASE=python:3.11-slim
+ARG BASE=python:3.14-slim
 
 FROM $BASE
 ARG EXTRAS=fetch
