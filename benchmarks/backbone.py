@@ -19,9 +19,9 @@ from pathlib import Path
 import numpy as np
 from timing import apart, hardware, race, show
 
+from rgkeras.arrays import Array
 from rgkeras.data.preparation import RGB
-from rgkeras.diagnostics.metrics import Array
-from rgkeras.recipes.earth import Earth
+from rgkeras.recipes.earth.recipe import Earth
 
 RECIPE = Earth()
 PREPARATION = RECIPE.adapt(RGB)
@@ -48,8 +48,8 @@ def pytorch(dtype: str, pixels: Path) -> Callable[[], Array]:
 
 
 def ours(graph: Path, pixels: Path) -> Callable[[], Array]:
-    from rgkeras.inference.in_order import CORES
     from rgkeras.inference.model import open_session
+    from rgkeras.parallel import CORES
 
     session, images, threads = open_session(graph), np.load(pixels), ThreadPoolExecutor(CORES)
 
@@ -60,8 +60,8 @@ def ours(graph: Path, pixels: Path) -> Callable[[], Array]:
 
 
 def write_graph(path: Path) -> None:
-    from rgkeras.networks.pretrained import pretrained_features
-    from rgkeras.training.dinov2_graph import dinov2_graph
+    from rgkeras.recipes.earth.backbone import pretrained_features
+    from rgkeras.recipes.earth.dinov2_graph import dinov2_graph
 
     network = pretrained_features(RECIPE.backbone, PREPARATION)
     path.write_bytes(dinov2_graph(network, int8=True).SerializeToString())
@@ -72,10 +72,10 @@ def once(contender: Callable[[], Callable[[], Array]]) -> Array:
 
 
 def accuracies(features: Array, truth: Array) -> tuple[float, float]:
-    from rgkeras.data.splits import stratified_order
     from rgkeras.diagnostics.neighbours import unit
-    from rgkeras.search.head import HeadFitter
-    from rgkeras.training.whitening import fit_whitening
+    from rgkeras.heads.spreading import HeadFitter
+    from rgkeras.heads.whitening import fit_whitening
+    from rgkeras.training.sets.splits import stratified_order
 
     whitening = fit_whitening(features, [features.shape[1] // 4] * 4, [1] * 4, RECIPE.width)
     embeddings, classes = unit(whitening(features)), truth.max() + 1

@@ -27,7 +27,7 @@ from rgkeras import api
 from tfds_builders.simulated_galaxies.simulation import CLASSES, simulate
 
 sys.path.append(str(Path(__file__).parents[1]))
-from tests.archives import services
+from tests.fetching import services
 from tests.loopback import serving as stand_in
 from tests.servers import running
 

@@ -16,7 +16,8 @@ import numpy as np
 from timing import apart, hardware, race, show
 
 from rgkeras.data.preparation import FIRST
-from rgkeras.recipes.tang_fixmatch import TangFixMatch
+from rgkeras.parallel import in_order
+from rgkeras.recipes.tang_fixmatch.recipe import TangFixMatch
 from tfds_builders.simulated_galaxies.simulation import simulate
 
 Work = Callable[[], object]
@@ -47,21 +48,21 @@ def our_step(pool: bool, **settings: Any) -> Work:
     from rgkeras.data.open import open_data
     from rgkeras.inference.run_folder import RunFolder
     from rgkeras.methods.batches import batches
-    from rgkeras.training.lesson import Lesson
-    from rgkeras.training.material import gather
-    from rgkeras.training.tang_trainer import TangTrainer
+    from rgkeras.recipes.tang_fixmatch.trainer import TangFixMatchTrainer
+    from rgkeras.training.sets.inputs import gather
+    from rgkeras.training.sets.subsets import Subsets
 
     images = open_data((galaxies(1000), np.arange(1000) % 2))
     stored = gather(images, (), None, FIRST).data
     known, nothing = stored.subset(slice(50)), stored.subset(slice(0))
-    lesson = Lesson(known, nothing, stored.without(known) if pool else nothing)
-    trainer = TangTrainer(TangFixMatch(**settings), FIRST, RunFolder(Path()), 0)
+    subsets = Subsets(known, nothing, stored.without(known) if pool else nothing)
+    trainer = TangFixMatchTrainer(TangFixMatch(**settings), FIRST, RunFolder(Path()), 0)
     with trainer.seeded():
-        method: Any = trainer.new_method(lesson)
+        method: Any = trainer.new_method(subsets)
         method.compile(keras.optimizers.Adam(5e-4), jit_compile=False)
-    tables = known, lesson.targets(known)
+    tables = known, subsets.targets(known)
     stream = iter(
-        method.batches(*tables, lesson.pool, LABELLED, 0) if pool else batches(tables, LABELLED, 0)
+        method.batches(*tables, subsets.pool, LABELLED, 0) if pool else batches(tables, LABELLED, 0)
     )
     method.make_train_function()
     return lambda: float(method.train_function(stream)["loss"])
@@ -78,7 +79,7 @@ def our_inference(run: Path) -> Work:
     from rgkeras.inference.model import load_model
 
     model, chunks = load_model(run), np.split(galaxies(INFERRED), 25)
-    return lambda: model.run_all(chunks)
+    return lambda: list(in_order(model.run, chunks))
 
 
 def main() -> None:

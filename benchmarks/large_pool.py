@@ -18,8 +18,8 @@ import numpy as np
 from timing import apart, command, hardware, peak_megabytes
 
 from rgkeras import api
-from rgkeras.data.stored import PixelFile
 from rgkeras.files import atomic
+from rgkeras.training.sets.stored import PixelFile
 from tfds_builders.simulated_galaxies.simulation import simulate
 
 
@@ -33,7 +33,7 @@ def stack(folder: Path, images: int) -> Path:
 
 
 def pretrain(path: Path, in_memory: bool) -> str:
-    from rgkeras.training.radio_trainer import RadioTrainer
+    from rgkeras.recipes.radio.trainer import RadioTrainer
 
     original, rates = RadioTrainer.pretrain, []
 

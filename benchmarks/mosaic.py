@@ -26,7 +26,7 @@ def simulate(folder: Path, side: int, row_counts: list[int], files: int) -> None
     from astropy.io import fits
     from astropy.wcs import WCS
 
-    from rgkeras.data.tables import write_table
+    from rgkeras.tables.files import write_table
 
     def header(length: int) -> fits.Header:
         cards = {"SIMPLE": True, "BITPIX": -32, "NAXIS": 2, "NAXIS1": length, "NAXIS2": length}

@@ -19,7 +19,7 @@ from rgkeras.data.open import open_data
 from rgkeras.data.preparation import FIRST
 from rgkeras.inference.model import load_model
 from rgkeras.inference.run_folder import RunFolder
-from rgkeras.recipes.radio import VIEW_FIELDS
+from rgkeras.recipes.radio.recipe import VIEW_FIELDS
 
 Rows = Iterator[tuple[str, str, float]]
 

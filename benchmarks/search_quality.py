@@ -20,10 +20,10 @@ from rgkeras.inference.run_folder import RunFolder
 from rgkeras.labelling import advice
 from rgkeras.labelling.archive import Archive
 from rgkeras.labelling.decisions import Decisions
-from rgkeras.recipes.earth import Earth
+from rgkeras.recipes.earth.recipe import Earth
 from rgkeras.search.index import Index
 from rgkeras.search.store import Store
-from rgkeras.training.material import gather
+from rgkeras.training.sets.inputs import gather
 
 Rows = Iterator[tuple[str, str, float]]
 
@@ -71,7 +71,7 @@ def feedback(out: Path, seed: int, data: Path) -> Rows:
 
     The example is one of the class's images that were thinned out, and is not counted as found.
     """
-    from rgkeras.training.earth_trainer import EarthTrainer
+    from rgkeras.recipes.earth.trainer import EarthTrainer
 
     model, images = load_model(earth_featuriser(out, data)), open_data(UC_MERCED, manual_dir=data)
     stored, random = gather(images, (), None, model.preparation).data, np.random.default_rng(seed)

@@ -13,7 +13,7 @@ import numpy as np
 from timing import hardware, race, show
 
 from rgkeras.data.preparation import RGB
-from rgkeras.recipes.celestial import Celestial
+from rgkeras.recipes.celestial.recipe import Celestial
 
 RECIPE = Celestial()
 SHAPE = RECIPE.pretrain_batch_size, RECIPE.size, RECIPE.size, 3
@@ -64,7 +64,7 @@ def our_step(precision: str) -> Callable[[], object]:
     from rgkeras.inference.run_folder import RunFolder
     from rgkeras.methods import SimCLR
     from rgkeras.methods.batches import batches
-    from rgkeras.training.celestial_trainer import CelestialTrainer
+    from rgkeras.recipes.celestial.trainer import CelestialTrainer
     from rgkeras.training.simclr_trainer import one_cycle
 
     recipe = RECIPE.with_settings({"precision": precision})

@@ -1,11 +1,12 @@
 """Writing files so that a crash never leaves half of one, and never costs finished work."""
 
+import hashlib
 import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,17 @@ def refuse_to_overwrite(path: Path, overwrite: bool) -> None:
         raise InputError(f"{path} is a folder; give --out the name of a file.")
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists already; choose another --out, or pass --overwrite.")
+
+
+def fingerprint(paths: Iterable[PathLike], *more: object) -> str:
+    """Text that changes with any of these files' sizes and times, or with anything in `more`."""
+    states: list[object] = []
+    for path in paths:
+        with suppress(OSError):  # A file that goes missing changes it too.
+            state = os.stat(path)  # noqa: PTH116
+            states.append((str(path), state.st_size, state.st_mtime_ns))
+    states += [hashlib.sha256(each).digest() if isinstance(each, bytes) else each for each in more]
+    return hashlib.sha256(repr(states).encode()).hexdigest()
 
 
 def cache_dir() -> Path:

@@ -1,12 +1,14 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
 import rgkeras  # noqa: F401  (its settings must come before TensorFlow's import)
 from rgkeras import api
 from rgkeras.cli import main
+from rgkeras.diagnostics.neighbours import unit
 from tfds_builders.simulated_galaxies.simulation import CLASSES, simulate
 
 REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -74,3 +76,16 @@ def radio_run(galaxies, radio_featuriser):
         galaxies / "train", out, labels=20, start_from=radio_featuriser, test=galaxies / "test"
     )
     return out
+
+
+@pytest.fixture
+def clusters():
+    """Make unit vectors about random centres, with the number of each one's centre."""
+
+    def make(sizes, noise=0.3, width=32, seed=0):
+        random = np.random.default_rng(seed)
+        labels = random.permutation(np.repeat(np.arange(len(sizes)), sizes))
+        centres = random.normal(size=(len(sizes), width))
+        return unit(centres[labels] + noise * random.normal(size=(len(labels), width))), labels
+
+    return make

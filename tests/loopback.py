@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from unittest import mock
 from urllib.parse import parse_qsl, urlsplit
 
-from rgkeras.archives.client import Client
+from rgkeras.fetching.client import Client
 
 
 @contextmanager

@@ -3,8 +3,8 @@
 import numpy as np
 from astropy.table import Table
 
-from rgkeras.data.tables import read_table, write_table
-from rgkeras.recipes import RECIPES
+from rgkeras.recipes.radio import recipe
+from rgkeras.tables.files import read_table, write_table
 from tests import radio_sky
 from tests.guides import commands
 from tfds_builders.simulated_galaxies.simulation import CLASSES, SIDE, simulate
@@ -33,7 +33,8 @@ def make_files(folder):
 def test_the_guide(tmp_path, monkeypatch, cli, brief):
     truth = make_files(tmp_path)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(RECIPES, "radio", RECIPES["radio"].with_settings(brief | {"members": 1}))
+    quick = recipe.Radio().with_settings(brief | {"members": 1})
+    monkeypatch.setattr(recipe, "Radio", lambda: quick)
     for command in commands("radio-survey.md"):
         cli(*command)
         if command[0] == "suggest":

@@ -6,8 +6,8 @@ import numpy as np
 import rasterio
 from rasterio.warp import transform
 
-from rgkeras.data.bands import EUROSAT
-from rgkeras.data.tables import read_table
+from rgkeras.data.rasters.bands import EUROSAT
+from rgkeras.tables.files import read_table
 from tests.data.earth_files import ORIGIN, UTM, save_raster
 from tests.guides import commands
 

@@ -14,12 +14,11 @@ import tensorflow_datasets as tfds
 from numpy.typing import NDArray
 from PIL import Image
 
-from rgkeras.archives.client import Client, DownloadError
 from rgkeras.console import log
+from rgkeras.data.named.registry import DATA_SETS, DataSet, Download, Provenance
 from rgkeras.errors import InputError
+from rgkeras.fetching.client import Client, DownloadError
 from rgkeras.files import atomic
-from tfds_builders.provenance import Provenance
-from tfds_builders.registry import DATA_SETS, DataSet, Download
 
 Example = dict[str, Any]
 Splits = Mapping[str, Iterable[Example]]

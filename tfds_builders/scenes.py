@@ -140,7 +140,7 @@ def _encoded(path: File) -> bytes:
         content = path.read_bytes()
         image = Image.open(io.BytesIO(content))
         image.load()
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+    except OSError, SyntaxError, ValueError, Image.DecompressionBombError:
         raise InputError(f"{path} is not a readable image; replace it or delete it.") from None
     if (image.format, image.mode) == ("JPEG", "RGB"):
         return content

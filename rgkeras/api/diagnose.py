@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from rgkeras.console import log
-from rgkeras.data.columns import named_column, numbers
+from rgkeras.arrays import Array
+from rgkeras.console import counted, log
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Status
 from rgkeras.data.labels import apply_labels, one_spelling
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
-from rgkeras.diagnostics.metrics import Array
 from rgkeras.diagnostics.neighbours import unit
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike, write_json
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.run_folder import FORMAT
 from rgkeras.inference.scan import CHUNK, Tally, scan
+from rgkeras.tables.columns import named_column, numbers
 
 if TYPE_CHECKING:
     from rgkeras.diagnostics.diagnosis import Diagnosis
@@ -135,7 +135,7 @@ def _column(images: ImageSet, name: str) -> Array:
     return numbers(columns[named_column(columns, name, images.name)], f"The column {name}")
 
 
-def _examine(model: Model, images: ImageSet, tally: Tally, seed: int) -> tuple["Diagnosis", Rows]:
+def _examine(model: Model, images: ImageSet, tally: Tally, seed: int) -> tuple[Diagnosis, Rows]:
     """The diagnosis of the images whose status is `ok`, and their rows."""
     from rgkeras.diagnostics.diagnosis import Diagnosis
 
@@ -150,8 +150,9 @@ def _examine(model: Model, images: ImageSet, tally: Tally, seed: int) -> tuple["
     tally.report()
     ok, probabilities, sample = map(np.concatenate, zip(*parts, strict=True))
     if len(sample) < FEWEST:
-        found = ", ".join(f"{number:,} {status}" for status, number in tally.counts.items())
-        raise InputError(f"{images.name} has too few usable images to diagnose: {found}.")
+        raise InputError(
+            f"{images.name} has too few usable images to diagnose: {counted(tally.counts)}."
+        )
     sampled = np.flatnonzero(turn[ok] < SAMPLE)
     order, reference = np.argsort(turn[ok][sampled]), model.reference
     known = reference.labels != UNLABELLED

@@ -8,9 +8,9 @@ import numpy as np
 
 from rgkeras.console import log
 from rgkeras.data.labels import one_spelling
+from rgkeras.data.named.packs import test_split
 from rgkeras.data.open import Data, open_labelled
 from rgkeras.data.options import DataOptions
-from rgkeras.data.tfds import test_split
 from rgkeras.diagnostics.metrics import score
 from rgkeras.diagnostics.neighbours import neighbour_accuracy
 from rgkeras.errors import InputError
@@ -79,11 +79,12 @@ def evaluate(
     if report is not None:
         from rgkeras.report.run_report import mistake_cards, write_report
 
-        def pixels(rows: Any) -> Any:
-            return images[rows].read(model.preparation).pixels
-
         cards = mistake_cards(
-            probabilities, model.classes, images.ids, truth, pixels, model.preparation
+            probabilities,
+            truth,
+            images.ids,
+            model,
+            lambda rows: images[rows].read(model.preparation).pixels,
         )
         facts = {
             key.replace("_", " "): model.metadata[key]

@@ -17,7 +17,7 @@ def export(run: PathLike, out: PathLike) -> Path:
     It holds a SavedModel, `model.onnx` and a model card, and appears only once both models have
     given the Keras model's answers in a fresh process.
     """
-    from rgkeras.report.model_card import write_model_card
+    from rgkeras.report.html import write_page
 
     source, out = RunFolder(Path(run)), Path(out)
     source.require_finished()
@@ -25,12 +25,16 @@ def export(run: PathLike, out: PathLike) -> Path:
     if out.is_file() or RunFolder(out).is_started or RunFolder(out).onnx_model.exists():
         raise InputError(f"{out} is not a folder of versions; give --out saved_models/NAME.")
     with muted():
-        from rgkeras.training.export import write_checked_models
+        from rgkeras.export.models import write_checked_models
 
     version = out / str(max(versions(out), default=0) + 1)
     with atomic(version) as scratch:
         gap = write_checked_models(source, model, RunFolder(scratch))
         shutil.copyfile(source.reference, RunFolder(scratch).reference)
-        name = out.resolve().name
-        write_model_card(scratch / "README.md", name, model, source.record(), source.metrics(), gap)
+        metrics = source.metrics()
+        scores = [metrics[key] for key in ("test", "hidden", "cross_validation") if key in metrics]
+        facts = {"record": source.record(), "metrics": metrics, "scores": scores, "gap": gap}
+        write_page(
+            scratch / "README.md", "model_card.md", name=out.resolve().name, model=model, **facts
+        )
     return version

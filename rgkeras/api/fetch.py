@@ -9,19 +9,20 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rgkeras.archives import gibs, rgz, skyview, vizier
-from rgkeras.archives.client import Client
-from rgkeras.archives.cutout_table import TABLE, cutout_table
-from rgkeras.archives.job import Answer, Job, check_count, open_job
 from rgkeras.console import log
-from rgkeras.data.catalogue import Catalogue, read_catalogue
-from rgkeras.data.columns import Table, listed
-from rgkeras.data.tables import write_table
-from rgkeras.data.where import matching
+from rgkeras.data.radio.catalogue import Catalogue, read_catalogue
 from rgkeras.errors import InputError
+from rgkeras.fetching import gibs, skyview, vizier
+from rgkeras.fetching.client import Client
+from rgkeras.fetching.cutout_table import TABLE, cutout_table
+from rgkeras.fetching.job import Answer, Job, check_count, open_job
 from rgkeras.files import PathLike
+from rgkeras.tables.columns import Table, listed
+from rgkeras.tables.files import write_table
+from rgkeras.tables.where import matching
 
 MATCH_RADIUS = 10  # Arcseconds, for a source of unknown size.
+RGZ_SMALLEST, RGZ_LARGEST = 15, 270  # Arcseconds: section 3.3 of Slijepcevic et al. 2022.
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def fetch_skyview(
         match_radius: In arcseconds; by default half of each source's size.
         rgz_dr1: The catalogue is Radio Galaxy Zoo's: keep the paper's sizes, and match MiraBest.
         server, vizier_server: A mirror's address.
-        rate, attempts, timeout: As for `rgkeras.archives.client.Client`.
+        rate, attempts, timeout: As for `rgkeras.fetching.client.Client`.
     """
     if match_radius is not None and not (match or rgz_dr1):
         raise InputError("--match-radius needs --match, which names a VizieR catalogue.")
@@ -114,7 +115,12 @@ def fetch_skyview(
 def _wanted_rows(sources: Catalogue, name: str, where: str | None, rgz_dr1: bool) -> np.ndarray:
     wanted = matching(sources.table, where, name) if where else np.ones(len(sources.ids), bool)
     if rgz_dr1:
-        wanted = wanted & rgz.selection(sources, name)
+        if np.isnan(sources.size).all() or np.isnan(sources.level).all():
+            raise InputError(
+                f"{name} lacks the columns LAE and OL; --rgz-dr1 takes "
+                "DR1_FIRST_radio_classifications.csv from doi:10.5281/zenodo.10656393."
+            )
+        wanted = wanted & (sources.size > RGZ_SMALLEST) & (sources.size < RGZ_LARGEST)
     if len(lost := sources.ids[wanted & np.isnan(sources.ra + sources.dec)]):
         log.warning(f"{name} has no position for {listed(lost)}.")
     rows = np.flatnonzero(wanted & ~np.isnan(sources.ra + sources.dec))
@@ -184,7 +190,7 @@ def fetch_gibs(
         resolution: Metres a pixel, or the next finer that there is; by default the finest.
         max_empty: Drop a tile if more than this share of it has no data.
         server: A mirror's address.
-        rate, attempts, timeout: As for `rgkeras.archives.client.Client`.
+        rate, attempts, timeout: As for `rgkeras.fetching.client.Client`.
     """
     if not 0 <= max_empty <= 1:
         raise InputError(f"--max-empty is a share, from 0 to 1; got {max_empty}.")

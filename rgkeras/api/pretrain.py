@@ -12,11 +12,11 @@ from rgkeras.data.options import DataOptions
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
 from rgkeras.inference.run_folder import RunFolder
-from rgkeras.training.lesson import Lesson
-from rgkeras.training.material import fit_for_pool, gather
-from rgkeras.training.plan import make_plan
+from rgkeras.recipes import trainer_for
+from rgkeras.recipes.plan import make_plan
+from rgkeras.training.sets.inputs import fit_for_pool, read_inputs
+from rgkeras.training.sets.subsets import Subsets
 from rgkeras.training.trainer import Pretrainer
-from rgkeras.training.trainers import trainer_for
 
 
 def pretrain(
@@ -39,13 +39,13 @@ def pretrain(
     images = open_data(data, **options)
     plan = make_plan(images, recipe, settings, seed)
     plan.require_pretraining("`pretrain`")
-    material = gather(images, (), None, plan.preparation)
-    pool = fit_for_pool(material.data, plan.preparation)
-    left_out = Counter(material.left_out) + Counter(material.data.without(pool).status.tolist())
+    inputs = read_inputs(images, (), None, plan.preparation)
+    pool = fit_for_pool(inputs.data, plan.preparation)
+    left_out = Counter(inputs.left_out) + Counter(inputs.data.without(pool).status.tolist())
     if len(pool) < 2:
         reasons = "".join(f", {count:,} {reason}" for reason, count in left_out.items())
         raise InputError(f"{images.name} has {len(pool)} usable images{reasons}; give more.")
-    record = plan.record(images, (), **{"images or labels": material.digest})
+    record = plan.record(images, (), **{"images or labels": inputs.digest})
 
     with run.claim(record):
         if run.is_finished:
@@ -53,9 +53,9 @@ def pretrain(
             return run.metrics()
         log.info(f"{images.title}: pretraining on {len(pool):,} of {len(images):,} images.")
         trainer = cast(Pretrainer, trainer_for(plan.recipe, plan.preparation, run, seed))
-        trainer.pretrain(pool, probe=material.data.labelled())
+        trainer.pretrain(pool, probe=inputs.data.labelled())
         nothing = pool.subset(slice(0))
         record["labels_picked"] = "none"
         return finish_run(
-            trainer, Lesson(nothing, nothing, pool), {}, record, dict(left_out), started
+            trainer, Subsets(nothing, nothing, pool), {}, record, dict(left_out), started
         )

@@ -5,13 +5,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Unpack
 
-from rgkeras.data.columns import Table
 from rgkeras.data.image_set import ImageSet
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike, refuse_foreign_folder
 from rgkeras.recipes import named_recipe
+from rgkeras.tables.columns import Table
 
 
 def reproduce(

@@ -7,12 +7,10 @@ from typing import Unpack
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from rgkeras.data.columns import Table, listed
+from rgkeras.arrays import Array
 from rgkeras.data.image_set import Texts
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
-from rgkeras.data.tables import check_table_suffix, write_table
-from rgkeras.diagnostics.metrics import Array
 from rgkeras.diagnostics.neighbours import unit
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike, refuse_to_overwrite
@@ -20,6 +18,8 @@ from rgkeras.inference.scan import scan_all
 from rgkeras.search.index import Index
 from rgkeras.search.ranking import from_feedback, like
 from rgkeras.search.store import Store
+from rgkeras.tables.columns import Table, listed
+from rgkeras.tables.files import check_table_suffix, write_table
 
 MAX_K = 10_000
 

@@ -9,10 +9,10 @@ from rgkeras.console import log
 from rgkeras.data.image_set import UNLABELLED, Status, Texts
 from rgkeras.data.open import Data, open_labelled
 from rgkeras.data.options import DataOptions
-from rgkeras.data.tables import check_table_suffix, write_table
 from rgkeras.files import PathLike, refuse_to_overwrite
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.scan import scan_all
+from rgkeras.tables.files import check_table_suffix, write_table
 
 
 def suggest(
@@ -36,8 +36,8 @@ def suggest(
         labels: A table of those already done. By default DATA's own labels, unless every image
             has one, as in a benchmark: then they are ignored.
     """
+    from rgkeras.heads.spreading import provisional_probabilities
     from rgkeras.search.choose import check_count, choose
-    from rgkeras.search.head import provisional_probabilities
 
     model = load_model(model)
     if out is not None:
@@ -61,7 +61,7 @@ def suggest(
     )
     kind = "typical and well-spread" if probabilities is None else "uncertain and diverse"
     log.info(f"Choosing {kind} images among {(known == UNLABELLED).sum():,} without a label.")
-    rows = choose(embeddings, n, seed, known != UNLABELLED, probabilities, model.is_continuum)
+    rows = choose(embeddings, n, seed, known != UNLABELLED, probabilities, model.geometry)
     ids = images.ids[usable][rows]
     if out is not None:
         blank, picked = np.full(n, UNLABELLED), np.full(n, "suggested")

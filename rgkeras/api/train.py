@@ -9,24 +9,24 @@ from typing import Any, Unpack, cast
 
 import numpy as np
 
-from rgkeras.console import log
+from rgkeras.console import counted, log
 from rgkeras.data.image_set import ImageSet
 from rgkeras.data.labels import were_chosen
+from rgkeras.data.named.packs import test_split
 from rgkeras.data.open import Data, open_data, open_labelled
 from rgkeras.data.options import DataOptions
-from rgkeras.data.stored import StoredImages
-from rgkeras.data.tfds import test_split
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
 from rgkeras.inference.model import load_model
 from rgkeras.inference.run_folder import RunFolder
+from rgkeras.recipes import trainer_for
+from rgkeras.recipes.plan import Plan, make_plan
 from rgkeras.training.comparison import train_baseline
-from rgkeras.training.label_picking import check_labels, drawn, with_validation
-from rgkeras.training.lesson import Lesson
-from rgkeras.training.material import Material, fit_for_pool, gather, knowing_point_sources
-from rgkeras.training.plan import Plan, make_plan
+from rgkeras.training.sets.inputs import Inputs, fit_for_pool, knowing_point_sources, read_inputs
+from rgkeras.training.sets.splits import check_labels, drawn, with_validation
+from rgkeras.training.sets.stored import StoredImages
+from rgkeras.training.sets.subsets import Subsets
 from rgkeras.training.trainer import Pretrainer, Trainer
-from rgkeras.training.trainers import trainer_for
 
 
 def train(
@@ -64,7 +64,12 @@ def train(
     started, run = time.monotonic(), RunFolder(Path(out))
     count = int(labels) if isinstance(labels, Integral) else None
     named: list[Data] = pool if isinstance(pool, list) else [] if pool is None else [pool]
-    _check_flags(count, choose, bool(named), no_pool, start_from is not None)
+    if choose and count is None:
+        raise InputError("--choose needs a number of labels; add --labels N.")
+    if no_pool and named:
+        raise InputError("--no-pool and --pool contradict each other; give one of them.")
+    if no_pool and choose and start_from is None:
+        raise InputError("--choose learns from the unlabelled images; leave out --no-pool.")
     if compare and no_pool:
         raise InputError("--compare trains with and without the pool; leave out --no-pool.")
     run.refuse_if_foreign()
@@ -81,45 +86,38 @@ def train(
         test = test_split(data)
     tested = None if test is None else open_data(test, plan.preparation, **options)
 
-    material = gather(images, pools, tested, plan.preparation)
-    known = material.data.labelled()
+    inputs = read_inputs(images, pools, tested, plan.preparation)
+    known = inputs.data.labelled()
     check_labels(known, count, images.name)
     picked = "as given" if count is None else "drawn at random"
     picked = "chosen" if choose or (table and were_chosen(table)) else picked
     identity = {"labels": count, "choose": choose, "no_pool": no_pool, "compare": compare}
-    record = plan.record(images, pools, **identity, **{"images or labels": material.digest})
+    record = plan.record(images, pools, **identity, **{"images or labels": inputs.digest})
 
     with run.claim(record):
         if run.is_finished:
             log.info(f"{run.path} is finished already.")
             return run.metrics()
         trainer = trainer_for(plan.recipe, plan.preparation, run, seed)
-        lesson = _prepare_lesson(trainer, plan, material, count, choose, no_pool)
-        left_out = Counter(material.left_out)
+        subsets = _prepare_subsets(trainer, plan, inputs, count, choose, no_pool)
+        left_out = Counter(inputs.left_out)
         if not no_pool:
-            offered = material.named_pool or material.data
+            offered = inputs.named_pool or inputs.data
             left_out.update(
-                offered.without(lesson.labelled + lesson.validation + lesson.pool).status.tolist()
+                offered.without(
+                    subsets.labelled + subsets.validation + subsets.pool
+                ).status.tolist()
             )
-        _announce(lesson, images, left_out)
-        trainer.teach(lesson)
-        hidden = known.without(lesson.labelled + lesson.validation)
+        _announce(subsets, images, left_out)
+        trainer.fit(subsets)
+        hidden = known.without(subsets.labelled + subsets.validation)
         unseen = {
-            "test": (tested.title if tested else "", material.test),
+            "test": (tested.title if tested else "", inputs.test),
             "hidden": (f"{images.title}, whose labels were hidden", hidden),
         }
         record["labels_picked"] = picked
-        baseline = train_baseline(trainer, lesson) if compare else None
-        return finish_run(trainer, lesson, unseen, record, dict(left_out), started, baseline)
-
-
-def _check_flags(count: int | None, choose: bool, pool: bool, no_pool: bool, from_: bool) -> None:
-    if choose and count is None:
-        raise InputError("--choose needs a number of labels; add --labels N.")
-    if no_pool and pool:
-        raise InputError("--no-pool and --pool contradict each other; give one of them.")
-    if no_pool and choose and not from_:
-        raise InputError("--choose learns from the unlabelled images; leave out --no-pool.")
+        baseline = train_baseline(trainer, subsets) if compare else None
+        return finish_run(trainer, subsets, unseen, record, dict(left_out), started, baseline)
 
 
 def _for_pool(options: DataOptions) -> DataOptions:
@@ -127,15 +125,15 @@ def _for_pool(options: DataOptions) -> DataOptions:
     return {**options, "classes": None, "where": None}
 
 
-def _prepare_lesson(
-    trainer: Trainer, plan: Plan, material: Material, count: int | None, choose: bool, no_pool: bool
-) -> Lesson:
+def _prepare_subsets(
+    trainer: Trainer, plan: Plan, inputs: Inputs, count: int | None, choose: bool, no_pool: bool
+) -> Subsets:
     """Pick the labels and make the featuriser. Choosing labels needs the featuriser first."""
-    known = material.data.labelled()
+    known = inputs.data.labelled()
     nothing = known.subset(slice(0))
     labelled = nothing if choose else known if count is None else drawn(known, count, plan.seed)
     trainer.preparation = knowing_point_sources(plan.preparation, labelled)
-    archive = nothing if no_pool else material.named_pool or material.data
+    archive = nothing if no_pool else inputs.named_pool or inputs.data
     archive = fit_for_pool(archive, trainer.preparation)
 
     if isinstance(trainer, Pretrainer):
@@ -145,7 +143,7 @@ def _prepare_lesson(
             # Another pool may lack what the labelled images show, so they get a third of the steps.
             repeats = max(len(archive) // (2 * len(labelled)), 1) if len(labelled) else 0
             extra = labelled.subset(np.tile(np.arange(len(labelled)), repeats))
-            images = archive + extra.without_labels() if material.named_pool else archive
+            images = archive + extra.without_labels() if inputs.named_pool else archive
             trainer.pretrain(images, probe=labelled)
         if choose and count:
             labelled = _chosen(trainer, known, count)
@@ -153,7 +151,7 @@ def _prepare_lesson(
     validation = nothing
     if plan.recipe.validates:
         labelled, validation = with_validation(labelled, known, plan.seed)
-    return Lesson(labelled, validation, archive.without(labelled + validation))
+    return Subsets(labelled, validation, archive.without(labelled + validation))
 
 
 def _chosen(trainer: Pretrainer, known: StoredImages, count: int) -> StoredImages:
@@ -161,19 +159,18 @@ def _chosen(trainer: Pretrainer, known: StoredImages, count: int) -> StoredImage
 
     candidates = fit_for_pool(known, trainer.preparation)
     embeddings = trainer.embed(candidates)
-    rows = choose(embeddings, count, trainer.seed, is_continuum=trainer.recipe.is_continuum)
+    rows = choose(embeddings, count, trainer.seed, geometry=trainer.recipe.geometry)
     chosen = known.without(known.without(candidates.subset(rows)))
     if len(set(chosen.labels.tolist())) < 2:
         raise InputError(f"All {count} chosen images are {chosen.labels[0]}; ask for more labels.")
     return chosen
 
 
-def _announce(lesson: Lesson, images: ImageSet, left_out: Mapping[str, int]) -> None:
-    line = f"{images.title}: {len(lesson.labelled):,} labels in {len(lesson.classes)} classes"
-    if len(lesson.validation):
-        line += f", {len(lesson.validation):,} more for validation"
-    line += f", and a pool of {len(lesson.pool):,}."
+def _announce(subsets: Subsets, images: ImageSet, left_out: Mapping[str, int]) -> None:
+    line = f"{images.title}: {len(subsets.labelled):,} labels in {len(subsets.classes)} classes"
+    if len(subsets.validation):
+        line += f", {len(subsets.validation):,} more for validation"
+    line += f", and a pool of {len(subsets.pool):,}."
     if left_out:
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
-        line += f" Left out: {reasons.replace('_', ' ')}."
+        line += f" Left out: {counted(left_out).replace('_', ' ')}."
     log.info(line)

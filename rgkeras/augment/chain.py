@@ -5,7 +5,7 @@ from typing import Any
 
 import keras
 
-from rgkeras.augment.random_layer import Tensor
+from rgkeras.arrays import Tensor
 
 
 class Chain(keras.layers.Layer):

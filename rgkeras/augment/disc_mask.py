@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from rgkeras.augment.random_layer import Tensor
+from rgkeras.arrays import Tensor
 
 
 def disc(side: int, radius: float) -> np.ndarray:
@@ -32,6 +32,3 @@ class DiscMask(keras.layers.Layer):
 
     def call(self, images: Tensor) -> Tensor:
         return masked(images, disc(images.shape[1], self.radius))
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "radius": self.radius}

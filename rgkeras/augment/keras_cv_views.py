@@ -12,10 +12,11 @@ import keras
 from keras import ops
 from keras_cv import layers as cv
 
+from rgkeras.arrays import Tensor
 from rgkeras.augment.chain import Chain
 from rgkeras.augment.operations import Identity, Operation
 from rgkeras.augment.rand_augment import RandAugment
-from rgkeras.augment.random_layer import RandomLayer, Tensor, per_image
+from rgkeras.augment.random_layer import RandomLayer, per_image
 
 RANGE = (0, 255)
 BLACK_FILL = {"fill_mode": "constant", "interpolation": "nearest"}

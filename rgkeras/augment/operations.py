@@ -4,7 +4,8 @@ import keras
 import numpy as np
 from keras import ops
 
-from rgkeras.augment.random_layer import RandomLayer, Tensor, per_image
+from rgkeras.arrays import Tensor
+from rgkeras.augment.random_layer import RandomLayer, per_image
 from rgkeras.augment.warp import warp
 
 serializable = keras.saving.register_keras_serializable("rgkeras")

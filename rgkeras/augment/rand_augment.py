@@ -6,8 +6,9 @@ from typing import Any
 import keras
 from keras import ops
 
+from rgkeras.arrays import Tensor
 from rgkeras.augment.operations import OPERATIONS
-from rgkeras.augment.random_layer import RandomLayer, Tensor
+from rgkeras.augment.random_layer import RandomLayer
 
 
 @keras.saving.register_keras_serializable("rgkeras")
@@ -53,9 +54,14 @@ class RandAugment(RandomLayer):
 
     def get_config(self) -> dict[str, Any]:
         operations = [keras.saving.serialize_keras_object(each) for each in self.operations]
-        return {**super().get_config(), "count": self.count, "operations": operations}
+        return {
+            **super().get_config(),
+            "seed": self.seed,
+            "count": self.count,
+            "operations": operations,
+        }
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "RandAugment":
+    def from_config(cls, config: dict[str, Any]) -> RandAugment:
         operations = [keras.saving.deserialize_keras_object(each) for each in config["operations"]]
         return cls(**{**config, "operations": operations})

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-Tensor = Any
+from rgkeras.arrays import Tensor
 
 
 class RandomLayer(keras.layers.Layer):
@@ -38,9 +38,6 @@ class RandomLayer(keras.layers.Layer):
 
     def sign(self, shape: tuple[Any, ...]) -> Tensor:
         return ops.where(self.uniform(shape) < 0.5, -1.0, 1.0)
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "seed": self.seed}
 
 
 def per_image(values: Tensor) -> Tensor:

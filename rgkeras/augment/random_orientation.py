@@ -6,8 +6,9 @@ from typing import Any
 import keras
 from keras import ops
 
+from rgkeras.arrays import Tensor
 from rgkeras.augment.disc_mask import disc, masked
-from rgkeras.augment.random_layer import RandomLayer, Tensor
+from rgkeras.augment.random_layer import RandomLayer
 from rgkeras.augment.warp import look_up, pixel_centres
 
 
@@ -57,6 +58,3 @@ class RandomOrientation(RandomLayer):
 
     def _radius(self, side: int) -> float:
         return min(self.radius or side, (side - 1) / 2)
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "radius": self.radius}

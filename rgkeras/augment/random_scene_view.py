@@ -6,7 +6,8 @@ from typing import Any
 import keras
 from keras import ops
 
-from rgkeras.augment.random_layer import RandomLayer, Tensor, per_image
+from rgkeras.arrays import Tensor
+from rgkeras.augment.random_layer import RandomLayer, per_image
 
 
 @keras.saving.register_keras_serializable("rgkeras")
@@ -55,9 +56,9 @@ class RandomSceneView(RandomLayer):
         centre = span / 2 + (length - span) * self.uniform(draws) - 0.5
         steps = (ops.arange(self.size, dtype="float32") + 0.5) / self.size - 0.5
         points = centre + self.sign(draws) * span * steps
-        reach = ops.maximum(span / self.size, 1)[..., None]
+        support = ops.maximum(span / self.size, 1)[..., None]
         distances = ops.abs(points[..., None] - ops.arange(length, dtype="float32"))
-        weights = ops.relu(reach - distances)
+        weights = ops.relu(support - distances)
         return weights / ops.sum(weights, axis=-1, keepdims=True)
 
     def _relight(self, views: Tensor) -> Tensor:
@@ -78,7 +79,3 @@ class RandomSceneView(RandomLayer):
 
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return input_shape[0], self.size, self.size, input_shape[-1]
-
-    def get_config(self) -> dict[str, Any]:
-        settings = {name: getattr(self, name) for name in ("size", "crop", "jitter", "grey")}
-        return {**super().get_config(), **settings}

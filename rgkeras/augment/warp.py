@@ -3,7 +3,7 @@
 import numpy as np
 from keras import ops
 
-from rgkeras.augment.random_layer import Tensor
+from rgkeras.arrays import Tensor
 
 
 def pixel_centres(rows: int, columns: int) -> np.ndarray:

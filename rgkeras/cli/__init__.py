@@ -1,33 +1,24 @@
-"""The command line: a file a command, each of which parses, calls `rgkeras.api` and prints.
+"""The command line. Each command parses, calls `rgkeras.api` and prints.
 
 Commands import the API only when they run, so that `--help` is instant.
 """
 
-import importlib
 import logging
 import sys
 from collections.abc import Sequence
 
 import typer
 
+from rgkeras.cli import fetch, inference, searching, serving, training
 from rgkeras.cli.data_options import spread_images
 from rgkeras.console import console, log
 from rgkeras.errors import InputError
 
 COMMANDS = (
-    "train",
-    "pretrain",
-    "suggest",
-    "predict",
-    "evaluate",
-    "diagnose",
-    "index",
-    "search",
-    "label",
-    "export",
-    "serve",
-    "fetch",
-    "reproduce",
+    *(training.train, training.pretrain, searching.suggest),
+    *(inference.predict, inference.evaluate, inference.diagnose),
+    *(searching.index, searching.search, searching.label),
+    *(serving.export, serving.serve, training.reproduce),
 )
 
 
@@ -44,13 +35,9 @@ def build_app() -> typer.Typer:
         no_args_is_help=True,
         pretty_exceptions_enable=False,
     )
-    app.callback()(lambda: None)
-    for name in COMMANDS:
-        command = getattr(importlib.import_module(f"rgkeras.cli.{name}"), name)
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command(name)(command)
+    for command in COMMANDS:
+        app.command()(command)
+    app.add_typer(fetch.fetch, name="fetch")
     return app
 
 

@@ -1,55 +1,48 @@
 """Arguments and output that several commands share."""
 
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
 from rgkeras.errors import InputError
 
-DataArgument = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="DATA",
-        help="A data set's name, a folder, an archive, a table, or image files.",
-        show_default=False,
-    ),
-]
-ModelArgument = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="A run folder, an exported model, or mirabest.")
-]
-RunOption = Annotated[Path, typer.Option(metavar="RUN", help="The run folder to write or resume.")]
-RecipeOption = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME",
-        help="radio, earth, earth-scratch, tang-fixmatch or celestial. By default, DATA decides.",
-    ),
-]
-SetOption = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a recipe field. Repeatable."),
-]
-SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
-PortOption = Annotated[int, typer.Option(help="0 takes any free port.")]
-WorkersOption = Annotated[
-    int | None, typer.Option(metavar="N", help="Use N local processes, in place of threads.")
-]
-SchedulerOption = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Use the Dask cluster at this address.")
-]
-OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
+
+def option(metavar: str, help: str, default: Any = None, name: str = "", **settings: Any) -> Any:
+    """An option with a value. If its default is `...`, it is required."""
+    return typer.Option(default, *name.split(), metavar=metavar, help=help, **settings)
 
 
-def one_or_many(data: list[str]) -> str | list[str]:
-    return data[0] if len(data) == 1 else data
+def flag(name: str, help: str, **settings: Any) -> Any:
+    return typer.Option(False, name, help=help, **settings)
 
 
-def parse_settings(pairs: list[str] | None) -> dict[str, str]:
-    if wrong := [pair for pair in pairs or () if "=" not in pair]:
-        raise InputError(f"--set takes KEY=VALUE, such as epochs=10; got {wrong[0]!r}.")
-    return {key.strip(): value.strip() for key, value in (p.split("=", 1) for p in pairs or ())}
+def argument(metavar: str, help: str, default: Any = ...) -> Any:
+    return typer.Argument(default, metavar=metavar, help=help, show_default=False)
+
+
+DATA = argument("DATA", "A data set's name, a folder, an archive, a table, or image files.")
+MODEL = argument("MODEL", "A run folder, an exported model, or mirabest.")
+SETTINGS = option("KEY=VALUE", "Change a recipe field. Repeatable.", name="--set")
+SEED = option("S", "The same seed gives the same result.", 0, min=0)
+WORKERS = option("N", "Use N local processes, in place of threads.")
+SCHEDULER = option("ADDRESS", "Use the Dask cluster at this address.")
+OVERWRITE = flag("--overwrite", "Replace an existing output.")
+
+
+def call(function: str, arguments: dict[str, Any]) -> Any:
+    """Call the API with a command's arguments, less those whose names begin with `_`."""
+    from rgkeras import api
+
+    given = {**arguments, **arguments.get("options", {}), "options": None}
+    given = {key: value for key, value in given.items() if value is not None and key[0] != "_"}
+    if len(given.get("data", ())) == 1:
+        (given["data"],) = given["data"]
+    if pairs := given.get("settings"):
+        if wrong := [pair for pair in pairs if "=" not in pair]:
+            raise InputError(f"--set takes KEY=VALUE, such as epochs=10; got {wrong[0]!r}.")
+        given["settings"] = {k.strip(): v.strip() for k, v in (p.split("=", 1) for p in pairs)}
+    return getattr(api, function)(**given)
 
 
 def accuracy_line(scores: Mapping[str, Any]) -> str:
@@ -58,7 +51,3 @@ def accuracy_line(scores: Mapping[str, Any]) -> str:
         f"{scores['accuracy']:.1%} (90% interval {low:.1%} to {high:.1%}) "
         f"on {scores['images']:,} images of {scores['data']}"
     )
-
-
-def counted(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in counts.items()) or "none"

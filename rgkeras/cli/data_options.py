@@ -1,16 +1,14 @@
 """The options for reading DATA, declared once and added to every command that takes DATA."""
 
-import functools
 import inspect
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+from rgkeras.cli.common import option
 
-
-def _option(*names: str, **settings: Any) -> Any:
-    return typer.Option(*names, rich_help_panel="Reading DATA", **settings)
+_option = partial(option, rich_help_panel="Reading DATA")
 
 
 def _comma_list(text: str) -> tuple[str, ...]:
@@ -22,48 +20,27 @@ def _pairs(text: str) -> dict[str, str]:
     return {role.strip().lower(): name.strip() for role, _, name in pairs}
 
 
-# One entry for each key of `rgkeras.data.options.DataOptions`.
-DATA_OPTIONS: dict[str, Any] = {
-    "classes": Annotated[
-        Any, _option(parser=_comma_list, metavar="A,B", help="Keep only these classes.")
-    ],
-    "where": Annotated[
-        str | None, _option(metavar="CONDITION", help="Keep only these rows, as in 'Maj>15'.")
-    ],
-    "image": Annotated[
-        list[Path] | None,
-        _option(metavar="MOSAIC...", help="A catalogue's FITS mosaics, or their folder."),
-    ],
-    "columns": Annotated[
+_list, _roles = partial(_option, "A,B", parser=_comma_list), partial(_option, parser=_pairs)
+
+# The type and the option for each key of `rgkeras.data.options.DataOptions`.
+DATA_OPTIONS: dict[str, tuple[Any, Any]] = {
+    "classes": (Any, _list("Keep only these classes.")),
+    "where": (str, _option("CONDITION", "Keep only these rows, as in 'Maj>15'.")),
+    "image": (list[Path], _option("MOSAIC...", "A catalogue's FITS mosaics, or their folder.")),
+    "columns": (
         Any,
-        _option(
-            parser=_pairs,
-            metavar="ra=A,dec=B",
-            help="A table's unusual names for id, file, label, ra, dec, size, level or group.",
-        ),
-    ],
-    "pixel_scale": Annotated[
-        float | None, _option(help="Arcseconds a pixel, for radio images that do not say.")
-    ],
-    "beam": Annotated[
-        float | None, _option(help="Beam width in arcseconds, for radio images that do not say.")
-    ],
-    "bands": Annotated[
-        Any,
-        _option(parser=_comma_list, metavar="A,B", help="Use these bands: names, or from 1."),
-    ],
-    "band_names": Annotated[
-        Any,
-        _option(parser=_comma_list, metavar="A,B", help="Name all the files' bands, in order."),
-    ],
-    "tile": Annotated[int | None, _option(help="Cut scenes into tiles of this side, in pixels.")],
-    "resolution": Annotated[
-        float | None, _option(help="Average scenes down to this many metres a pixel.")
-    ],
-    "manual_dir": Annotated[
-        Path | None,
-        _option(envvar="RGKERAS_MANUAL_DIR", help="A folder of data sets already downloaded."),
-    ],
+        _roles("ra=A,dec=B", "Names for id, file, label, ra, dec, size, level, group."),
+    ),
+    "pixel_scale": (float, _option("ARCSECONDS", "A pixel's side, if radio images do not say.")),
+    "beam": (float, _option("ARCSECONDS", "The beam's width, if radio images do not say.")),
+    "bands": (Any, _list("Use these bands: names, or numbers from 1.")),
+    "band_names": (Any, _list("Name all the files' bands, in order.")),
+    "tile": (int, _option("PIXELS", "Cut scenes into tiles of this side.")),
+    "resolution": (float, _option("METRES", "Average scenes down to pixels of this side.")),
+    "manual_dir": (
+        Path,
+        _option("DIR", "Data sets already downloaded.", envvar="RGKERAS_MANUAL_DIR"),
+    ),
 }
 
 
@@ -72,7 +49,7 @@ def spread_images(arguments: Sequence[str]) -> list[str]:
     spread: list[str] = []
     for argument in arguments:
         if spread[-2:-1] == ["--image"] and not argument.startswith("-"):
-            from rgkeras.data.mosaics import is_mosaic
+            from rgkeras.data.radio.mosaics import is_mosaic
 
             spread += ["--image"] * is_mosaic(Path(argument))
         spread.append(argument)
@@ -84,14 +61,10 @@ def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
     signature = inspect.signature(command)
     own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
     shared = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for name, annotation in DATA_OPTIONS.items()
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=given, annotation=kind)
+        for name, (kind, given) in DATA_OPTIONS.items()
     ]
 
-    @functools.wraps(command)
-    def wrapper(**arguments: Any) -> None:
-        command(**{name: value for name, value in arguments.items() if value is not None})
-
-    wrapper.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {each.name: each.annotation for each in own + shared}
-    return wrapper
+    command.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in own + shared}
+    return command

@@ -1,9 +1,8 @@
 """Pixels from image files of any format. Training, prediction and serving all come through here."""
 
-import hashlib
 import io
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -12,21 +11,21 @@ from typing import IO, TYPE_CHECKING, Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from rgkeras.data.bands import unnamed
-from rgkeras.data.fits import fits_preparation, is_fits, read_fits
-from rgkeras.data.folders import Entry, single_files
-from rgkeras.data.formats import Source, sniff, vrt_sources
+from rgkeras.data.folders import single_files
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Pixels, Rows, Status
 from rgkeras.data.options import DataOptions
-from rgkeras.data.pictures import decode_picture
 from rgkeras.data.preparation import Preparation
-from rgkeras.data.raster_reader import Loaded, RasterReader, seeded_sample
-from rgkeras.data.rasters import Raster, Result, choose_bands
+from rgkeras.data.radio.cutouts import fits_preparation, is_fits, read_fits
+from rgkeras.data.rasters.bands import unnamed
+from rgkeras.data.rasters.formats import Entry, Readable, sniff, vrt_parts
+from rgkeras.data.rasters.pictures import decode_picture
+from rgkeras.data.rasters.raster import Raster, Result, choose_bands
+from rgkeras.data.rasters.reader import Loaded, RasterReader, seeded_sample
 from rgkeras.errors import InputError
-from rgkeras.files import PathLike
+from rgkeras.files import PathLike, fingerprint
 
 if TYPE_CHECKING:
-    from rgkeras.data.scenes import Scene
+    from rgkeras.data.earth.scenes import Scene
 
 WHOLE = (0, 0, 0)
 
@@ -64,7 +63,7 @@ class FileReader(RasterReader):
     Args:
         entry_of_row: Which entry each row is part of. By default, each entry is a row.
         tiles: Each row's (x, y, side) in pixels, or `WHOLE`.
-        sources: Each entry's `size` and `level`, where a table gives them; see `radio.Source`.
+        sources: Each entry's `size` and `level`, where a table gives them; see `radio.Target`.
     """
 
     def __init__(
@@ -108,19 +107,12 @@ class FileReader(RasterReader):
         return f"{text}." if text.startswith(name) else f"{name}: {text}."
 
     def fingerprint(self) -> str:
-        digest = hashlib.sha256(self.tiles.tobytes() + ascii(sorted(self.options.items())).encode())
-        for values in self.sources.values():
-            digest.update(values.tobytes())
-        for path in (path for entry in self.entries for path in _sources(entry)):
-            with suppress(OSError, InputError):
-                assert isinstance(path, Path)
-                for part in [path, *(vrt_sources(path) if path.suffix.lower() == ".vrt" else ())]:
-                    state = part.stat()
-                    digest.update(ascii((str(part), state.st_size, state.st_mtime_ns)).encode())
-        return digest.hexdigest()
+        paths = [str(file) for entry in self.entries for file in entry.files]
+        arrays = (each.tobytes() for each in (self.tiles, *self.sources.values()))
+        return fingerprint([*paths, *vrt_parts(paths)], sorted(self.options.items()), *arrays)
 
 
-def _sources(entry: Entry) -> list[Source]:
+def _sources(entry: Entry) -> list[Readable]:
     return [io.BytesIO(file) if isinstance(file, bytes) else Path(file) for file in entry.files]
 
 
@@ -144,7 +136,7 @@ class _ImageFile(ExitStack):
                 return Result(*read_fits(self.sources[0], self.entry.id, preparation, **settings))
             if suits_pillow and not (tile or self.entry.may_be_mapped):
                 return self._picture(preparation)
-            from rgkeras.data.scenes import open_scene
+            from rgkeras.data.earth.scenes import open_scene
 
             self.scene = self.enter_context(open_scene(self.sources))
         choice = choose_bands(self.scene.bands, self.options, preparation)

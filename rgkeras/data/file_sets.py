@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rgkeras.data.archives import is_archive, unpack
-from rgkeras.data.catalogue import as_catalogue
-from rgkeras.data.columns import KEY_NAMES, Table, column_for, find_column, listed, texts
-from rgkeras.data.cutout_positions import sky_columns
 from rgkeras.data.file_reader import FileReader
-from rgkeras.data.folders import Entry, as_id, folder_labels, list_files, single_files, walk
-from rgkeras.data.formats import HDF_ADVICE, HDF_SUFFIXES, IMAGE_SUFFIXES
+from rgkeras.data.folders import as_id, folder_labels, list_files, single_files, walk
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Texts
 from rgkeras.data.labels import one_spelling
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
-from rgkeras.data.tables import read_table
+from rgkeras.data.radio.catalogue import as_catalogue
+from rgkeras.data.radio.cutouts import sky_columns
+from rgkeras.data.rasters.formats import HDF_ADVICE, HDF_SUFFIXES, IMAGE_SUFFIXES, Entry
+from rgkeras.data.unpacking import is_packed, unpack
 from rgkeras.errors import InputError
+from rgkeras.tables.columns import KEY_NAMES, Table, column_for, find_column, listed, texts
+from rgkeras.tables.files import read_table
 
 
 def open_paths(
@@ -30,13 +30,13 @@ def open_paths(
 ) -> ImageSet:
     """One archive, or any files and folders. Ids start at the folder that holds them all."""
     name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1:,} more"
-    is_packed = len(paths) == 1 and is_archive(paths[0])
+    was_packed = len(paths) == 1 and is_packed(paths[0])
     files: list[str] = []
     folders = set()
-    for path in [unpack(paths[0])] if is_packed else paths:
+    for path in [unpack(paths[0])] if was_packed else paths:
         if not path.exists():
             raise InputError(f"{path} is not a file or a folder.")
-        if is_archive(path):
+        if is_packed(path):
             raise InputError(f"{path} is an archive; give it alone, or unpack it.")
         absolute = os.path.abspath(path)  # noqa: PTH100  (a link keeps its own name)
         files += walk(absolute) if path.is_dir() else [absolute]
@@ -44,10 +44,10 @@ def open_paths(
     images = [file for file in dict.fromkeys(files) if file.lower().endswith(IMAGE_SUFFIXES)]
     if not images and (hdf := [file for file in files if file.lower().endswith(HDF_SUFFIXES)]):
         raise InputError(f"{Path(hdf[0]).name}: {HDF_ADVICE}.")
-    if not images and not (len(paths) == 1 and paths[0].is_file() and not is_packed):
+    if not images and not (len(paths) == 1 and paths[0].is_file() and not was_packed):
         raise InputError(f"{name} holds no FITS, GeoTIFF, PNG or JPEG images.")
     entries = sorted(list_files(images or files, Path(os.path.commonpath(list(folders)))))
-    labels = np.array(folder_labels([entry.id for entry in entries], is_packed))
+    labels = np.array(folder_labels([entry.id for entry in entries], was_packed))
     return _image_set(name, entries, labels, preparation, options)
 
 
@@ -56,7 +56,7 @@ def open_file_table(
 ) -> ImageSet | None:
     """The files that a table names, relative to its own folder; None if it names none."""
     chosen = options.get("columns") or {}
-    table = read_table(path, text_columns=chosen.values())
+    table = read_table(path, chosen)
     if (file_column := _file_column(table, chosen, path)) is None:
         return None
     table = {name: values[texts(table[file_column]) != ""] for name, values in table.items()}
@@ -112,9 +112,9 @@ def _image_set(
     if not (could_be_cut or any(entry.may_be_mapped for entry in entries)):
         reader = FileReader(name, entries, options, sources=sources)
         ids = np.array([entry.id for entry in entries])
-        sky = {} if sources else sky_columns(entries)
+        sky = {} if sources else sky_columns(str(entry.files[0]) for entry in entries)
         return ImageSet(name, reader, np.arange(len(entries)), ids, labels, sky)
-    from rgkeras.data.tiles import cut
+    from rgkeras.data.earth.tiles import cut
 
     entry, tiles, ids, columns, groups = cut(entries, options, preparation)
     reader = FileReader(name, entries, options, entry, tiles, sources)

@@ -5,17 +5,16 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cache
 from itertools import takewhile, zip_longest
 from pathlib import Path
-from typing import NamedTuple
 
 from rgkeras.console import log
-from rgkeras.data.columns import listed
-from rgkeras.data.formats import RASTER_SUFFIXES, vrt_sources
 from rgkeras.data.image_set import UNLABELLED
+from rgkeras.data.rasters.bands import band_file
+from rgkeras.data.rasters.formats import RASTER_SUFFIXES, Entry, vrt_parts
 from rgkeras.errors import InputError
+from rgkeras.tables.columns import listed
 
 _HIDDEN_FOLDERS = {"__MACOSX", "@eaDir", "QI_DATA"}
 _POOL_FOLDERS = {"unlabelled", "unlabeled"}
@@ -24,40 +23,8 @@ _NOT_CLASSES = {
     *("images", "cutouts", "tiles", "scenes", "data", "fits"),
 }
 _WORLD_FILES = (".wld", ".jgw", ".jpgw", ".jpegw", ".pgw", ".pngw")
-_BAND_FILE = re.compile(
-    r"(?:(?P<scene>.*?)[-_.])??(?:s[rt]_)?(?P<band>b\d\d?|b8a|red|green|blue|nir)"
-    r"(?:_(?P<metres>\d+)m)?\.(?:tiff?|jp2)",
-    re.IGNORECASE,
-)
 _SENTINEL_FOLDERS = re.compile(r"(^|/)R[126]0m$")
 _SENTINEL_INSIDES = re.compile(r"(^|/)GRANULE/[^/]+/IMG_DATA$")
-
-
-class Entry(NamedTuple):
-    """One image: a file, or a file a band.
-
-    Attributes:
-        files: Absolute paths, or one file's content.
-        may_be_mapped: Its format, or a world file beside it, could place it on the Earth.
-    """
-
-    id: str
-    files: tuple[str | bytes, ...]
-    may_be_mapped: bool
-
-
-class BandFile(NamedTuple):
-    scene: str
-    band: str
-    metres: int
-
-
-def band_file(name: str) -> BandFile | None:
-    """The parts of a name such as T33UUP_20240601_B04_10m.jp2 or LC08_…_SR_B4.TIF."""
-    found = _BAND_FILE.fullmatch(name)
-    if not found:
-        return None
-    return BandFile(found["scene"] or "", found["band"].upper(), int(found["metres"] or 0))
 
 
 def walk(folder: str) -> Iterator[str]:
@@ -77,7 +44,7 @@ def walk(folder: str) -> Iterator[str]:
 def list_files(paths: Sequence[str], folder: Path) -> list[Entry]:
     """The images that these absolute paths make up, with ids relative to `folder`."""
     start = len(os.path.join(folder, ""))  # noqa: PTH118
-    drawn_on = _vrt_parts(paths)
+    drawn_on = set(vrt_parts(paths))
     names = {
         path: as_id(path[start:])
         for path in paths
@@ -89,7 +56,7 @@ def list_files(paths: Sequence[str], folder: Path) -> list[Entry]:
 
 def single_files(ids_and_paths: Iterable[tuple[str, str]]) -> list[Entry]:
     @cache
-    def neighbours(folder: str) -> set[str]:
+    def names_in(folder: str) -> set[str]:
         return (
             {item.name.lower() for item in os.scandir(folder)} if Path(folder).is_dir() else set()
         )
@@ -98,7 +65,7 @@ def single_files(ids_and_paths: Iterable[tuple[str, str]]) -> list[Entry]:
         folder, name = os.path.split(path)
         name, stem = name.lower(), name.lower().rpartition(".")[0]
         sidecars = [f"{name}.aux.xml", *(stem + suffix for suffix in _WORLD_FILES)]
-        return name.endswith(RASTER_SUFFIXES) or not neighbours(folder).isdisjoint(sidecars)
+        return name.endswith(RASTER_SUFFIXES) or not names_in(folder).isdisjoint(sidecars)
 
     return [Entry(name, (path,), may_be_mapped(path)) for name, path in ids_and_paths]
 
@@ -110,13 +77,13 @@ def as_id(path: str) -> str:
     )
 
 
-def folder_labels(ids: Sequence[str], is_archive: bool = False) -> list[str]:
+def folder_labels(ids: Sequence[str], was_packed: bool = False) -> list[str]:
     """Each image's class: its first folder, past any that only wrap or split the data set."""
     folders = [tuple(name.split("/")[:-1]) for name in ids]
     distinct = set(folders)
     levels = [set(names) - {None} for names in zip_longest(*distinct)]
     wrappers = len(list(takewhile(lambda names: len(names) == 1, levels)))
-    if wrappers == len(levels) and not (is_archive and wrappers == 1):
+    if wrappers == len(levels) and not (was_packed and wrappers == 1):
         wrappers -= 1  # A lone folder of images is a class, unless it is what was zipped.
 
     def label(folder: tuple[str, ...]) -> str:
@@ -127,15 +94,6 @@ def folder_labels(ids: Sequence[str], is_archive: bool = False) -> list[str]:
 
     labels = {folder: label(folder) for folder in distinct}
     return [labels[folder] for folder in folders]
-
-
-def _vrt_parts(paths: Iterable[str]) -> set[Path]:
-    parts: set[Path] = set()
-    for path in paths:
-        if path.lower().endswith(".vrt"):
-            with suppress(InputError):  # It will be reported when it is read.
-                parts.update(source.resolve() for source in vrt_sources(Path(path)))
-    return parts
 
 
 def _join_bands(names: Mapping[str, str], folder_name: str) -> tuple[list[Entry], list[str]]:
@@ -178,7 +136,7 @@ def _are_bands(files: Mapping[str, str]) -> bool:
     """Names alone could mislead: plot_B1.tif and plot_B2.tif may be two plots."""
     if len(files) < 2:
         return False
-    from rgkeras.data.scenes import DifferentGroundError, open_scene
+    from rgkeras.data.earth.scenes import DifferentGroundError, open_scene
 
     try:
         with open_scene([Path(path) for path in files.values()]) as scene:

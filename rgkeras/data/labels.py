@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from rgkeras.arrays import Array
 from rgkeras.console import log
-from rgkeras.data import columns
-from rgkeras.data.columns import Table, column_for, find_column, listed
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Texts
-from rgkeras.data.tables import is_table, read_table
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
+from rgkeras.tables import columns
+from rgkeras.tables.columns import Table, column_for, find_column, listed
+from rgkeras.tables.files import is_table, read_table
 
 _NO_LABEL = ("", "nan", "na", "n/a", "#n/a", "null", "-", "--", "?")
 _SUFFIX = re.compile(r"\.(fits?|fts|png|jpe?g|tiff?)?(\.?(gz|fz))?$")
@@ -30,7 +31,7 @@ def apply_labels(
     Ids that match no image, ids with conflicting labels (which are left unlabelled) and classes
     with one example are logged by name. `chosen` is the option `columns`.
     """
-    table = read_table(table_path, as_text=True)
+    table = read_table(table_path, chosen, as_text=True)
     label_name = _label_column(table, chosen, table_path)
     labels = one_spelling(table[label_name], images.classes)
     if not (given := labels != UNLABELLED).any():
@@ -46,19 +47,29 @@ def apply_labels(
             f"No id in {table_path} names one image of {images.name}: it has {listed(names, 2)}, "
             f"and the images are {listed(images.ids, 2)}."
         )
-    applied = np.full(len(images), UNLABELLED, labels.dtype)
-    applied[rows[matched]] = labels[matched]
-    conflicts = np.unique(rows[matched][applied[rows[matched]] != labels[matched]])
-    applied[conflicts] = UNLABELLED
-    classes, counts = np.unique(applied[applied != UNLABELLED], return_counts=True)
-    for finding, which in {
+    unmatched = {
         "ids that match no image": names[rows == _NOT_FOUND],
         "ids that match several images (give the whole path)": names[rows == _AMBIGUOUS],
-        "ids with conflicting labels, left unlabelled": images.ids[conflicts],
-        "classes with only one example": classes[counts == 1],
+    }
+    return with_labels(images, rows[matched], labels[matched], table_path, unmatched)
+
+
+def with_labels(
+    images: ImageSet, rows: Rows, labels: Texts, path: PathLike, unmatched: Mapping[str, Array]
+) -> ImageSet:
+    """The images with these labels alone. One that is given two has none. Logs what is amiss."""
+    applied = np.full(len(images), UNLABELLED, labels.dtype)
+    applied[rows] = labels
+    conflicts = np.unique(rows[applied[rows] != labels])
+    applied[conflicts] = UNLABELLED
+    classes, counts = np.unique(applied, return_counts=True)
+    for finding, which in {
+        **unmatched,
+        "images with conflicting labels, left unlabelled": images.ids[conflicts],
+        "classes with fewer than two examples": np.setdiff1d(labels, classes[counts > 1]),
     }.items():
         if len(which):
-            log.warning("%s has %s: %s.", table_path, finding, listed(which, 20))
+            log.warning(f"{path} has {finding}: {listed(which, 20)}.")
     return replace(images, labels=applied)
 
 

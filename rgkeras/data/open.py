@@ -8,19 +8,21 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rgkeras.data import where
-from rgkeras.data.arrays import open_arrays, open_npy
-from rgkeras.data.catalogue import open_catalogue
-from rgkeras.data.columns import listed
 from rgkeras.data.file_sets import open_file_table, open_paths
 from rgkeras.data.image_set import ImageSet
 from rgkeras.data.labels import apply_labels
+from rgkeras.data.named.packs import is_tfds_name, open_tfds
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
-from rgkeras.data.tables import is_table
-from rgkeras.data.tfds import is_tfds_name, open_tfds
+from rgkeras.data.radio.cutouts import is_fits
+from rgkeras.data.radio.fits_image import holds_only_tables
+from rgkeras.data.radio.mosaics import open_catalogue
+from rgkeras.data.rasters.arrays import open_arrays, open_npy
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
+from rgkeras.tables.columns import listed
+from rgkeras.tables.files import is_table
+from rgkeras.tables.where import matching
 
 Data = ImageSet | PathLike | Sequence[PathLike] | NDArray[Any] | tuple[NDArray[Any], ArrayLike]
 
@@ -43,7 +45,7 @@ def open_data(
     _check(options)
     images = _open(data, preparation, options)
     if condition := options.get("where"):
-        images = where.select(images, condition)
+        images = select(images, condition)
     return keep_classes(images, options.get("classes"))
 
 
@@ -66,13 +68,22 @@ def read_labels(images: ImageSet, path: PathLike, **options: Unpack[DataOptions]
     is_geojson = path.suffix.lower() in (".geojson", ".json")
     labelled = None
     if is_geojson or "crs" in images.columns:
-        from rgkeras.data import map_labels
+        from rgkeras.data.earth import map_labels
 
         label = map_labels.label_by_geojson if is_geojson else map_labels.label_by_points
         labelled = label(images, path, chosen)
     if labelled is None:
         labelled = apply_labels(images, path, chosen)
     return keep_classes(labelled, options.get("classes"))
+
+
+def select(images: ImageSet, text: str) -> ImageSet:
+    """The images whose columns, `id` and `label` meet the condition."""
+    table = {"id": images.ids, "label": images.labels, **images.columns, **images.own_columns}
+    chosen = matching(table, text, images.name)
+    if not chosen.any():
+        raise InputError(f"No row of {images.name} meets --where {text!r}.")
+    return images[chosen]
 
 
 def keep_classes(images: ImageSet, classes: Sequence[str] | None) -> ImageSet:
@@ -125,7 +136,7 @@ def _open_path(text: str, preparation: Preparation | None, options: DataOptions)
         raise InputError(f"{text!r} is not a file, a folder or the name of a data set.")
     if path.is_file() and path.suffix.lower() == ".npy":
         return open_npy(path, options)
-    if path.is_file() and is_table(path):
+    if path.is_file() and (holds_only_tables(path) if is_fits(text) else is_table(path)):
         if options.get("image"):
             return open_catalogue(path, **options)
         return open_file_table(path, preparation, options) or open_catalogue(path, **options)

@@ -15,36 +15,36 @@ FAINTEST_LOBE = 0.05  # Of the core's flux.
 _WING = 0.1  # Of the peak: the width is measured above this level.
 
 
-def is_point_source(image: NDArray[np.uint8], beam: float) -> bool:
-    """Whether the image shows, at its centre, one bare beam that is `beam` pixels wide.
+def is_point_source(image: NDArray[np.uint8], beam_pixels: float) -> bool:
+    """Whether the image shows, at its centre, one bare beam that is `beam_pixels` wide.
 
     It does if the central peak is no wider than the beam, and has no lobes. Other emission is a
     lobe if it is near, or on both sides; a distant source on one side is an unrelated neighbour.
     """
     middle = (len(image) - 1) // 2
-    central, top, left = _around(image, middle, middle, math.ceil(POSITION_ERROR * beam))
-    centred = np.count_nonzero(central) > beam
+    central, top, left = _around(image, middle, middle, math.ceil(POSITION_ERROR * beam_pixels))
+    centred = np.count_nonzero(central) > beam_pixels
     if not centred:
         central, top, left = image, 0, 0
     row, column = np.add(divmod(int(central.argmax()), central.shape[1]), (top, left))
-    reach = math.ceil(CORE * beam)
-    core, top, left = _around(image, row, column, reach)
-    if not (peak := int(image[row, column])) or _width(core, peak) > WIDEST * beam:
+    radius = math.ceil(CORE * beam_pixels)
+    core, top, left = _around(image, row, column, radius)
+    if not (peak := int(image[row, column])) or _width(core, peak) > WIDEST * beam_pixels:
         return False
 
     # Real emission is at least a beam wide. Noise that passes the threshold leaves specks.
     lit = image > 0
-    lit[top : row + reach + 1, left : column + reach + 1] = False
+    lit[top : row + radius + 1, left : column + radius + 1] = False
     lit = lit[:-2] & lit[1:-1] & lit[2:]
     lit = lit[:, :-2] & lit[:, 1:-1] & lit[:, 2:]
     rows, columns = np.add(np.divmod(np.flatnonzero(lit), lit.shape[1]), 1)
     flux = image[rows, columns] / (FAINTEST_LOBE * core.sum())
-    if len(flux) < beam or flux.sum() < 1:
+    if len(flux) < beam_pixels or flux.sum() < 1:
         return True
     if not centred:
         return False
     rows, columns = rows - row, columns - column
-    if flux[np.hypot(rows, columns) < NEAR * beam].sum() >= 1:
+    if flux[np.hypot(rows, columns) < NEAR * beam_pixels].sum() >= 1:
         return False
     sectors = np.bincount(
         np.floor(np.arctan2(rows, columns) * 6 / np.pi).astype(int) % 12, flux, 12
@@ -54,10 +54,10 @@ def is_point_source(image: NDArray[np.uint8], beam: float) -> bool:
 
 
 def _around(
-    image: NDArray[np.uint8], row: int, column: int, reach: int
+    image: NDArray[np.uint8], row: int, column: int, radius: int
 ) -> tuple[NDArray[np.uint8], int, int]:
-    top, left = max(row - reach, 0), max(column - reach, 0)
-    return image[top : row + reach + 1, left : column + reach + 1], top, left
+    top, left = max(row - radius, 0), max(column - radius, 0)
+    return image[top : row + radius + 1, left : column + radius + 1], top, left
 
 
 def _width(core: NDArray[np.uint8], peak: int) -> float:

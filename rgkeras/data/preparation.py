@@ -12,7 +12,7 @@ class BandStatistics:
         names: The model's bands. Where the files did not name theirs, all of them, in file order.
         black, white, gamma: A value becomes 255 × ((value − black) / (white − black)) ** gamma.
         dimmest, brightest: The least and greatest mean absolute value in one image.
-        mean, covariance: Of single pixels, on the scale of `rgkeras.data.band_statistics`.
+        mean, covariance: Of single pixels, on the scale of `rgkeras.data.rasters.band_statistics`.
         eight_bit: The files held plain 8-bit values.
     """
 

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.special import betaincinv
 
+from rgkeras.arrays import Array
 from rgkeras.diagnostics.estimates import TAILS, Estimate, interval
-from rgkeras.diagnostics.metrics import Array
 
 _FEW = 5  # A class is rare if a plain sample would hold fewer than this,
 _RARE = 0.25  # and it has less than this part of an equal share.

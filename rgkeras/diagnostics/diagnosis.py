@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from rgkeras.arrays import Array
 from rgkeras.diagnostics.audit import Audit
 from rgkeras.diagnostics.estimates import estimate, interval
-from rgkeras.diagnostics.metrics import Array
-from rgkeras.diagnostics.neighbours import Reach
+from rgkeras.diagnostics.neighbours import NoveltyScale
 from rgkeras.diagnostics.shift import frechet_distance, shift_p_value, unbiased_frechet_distance
 
 _COMPARED = 2000
@@ -45,7 +45,7 @@ class Diagnosis:
     @cached_property
     def unlikeness(self) -> Array:
         """For the sample. Above 1, an image is unlike anything labelled."""
-        return Reach.of(self.labelled).novelty(self.sample)
+        return NoveltyScale.of(self.labelled).novelty(self.sample)
 
     def shift(self) -> dict[str, Any]:
         sets = self.labelled, self.sample[:_COMPARED]

@@ -8,12 +8,13 @@ from typing import TypedDict
 import numpy as np
 from scipy.special import log_softmax, softmax
 
+from rgkeras.arrays import Array
 from rgkeras.diagnostics.fractions import likeliest_fractions
-from rgkeras.diagnostics.metrics import CONFIDENCE, Array
+from rgkeras.diagnostics.metrics import CONFIDENCE
 
 TAILS = (1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2
 _DRAWS, _MOST_RESAMPLED = 200, 2000
-_SHARPNESSES = np.exp(np.linspace(-1, 1, 41))
+_INVERSE_TEMPERATURES = np.exp(np.linspace(-1, 1, 41))
 
 
 class Estimate(TypedDict):
@@ -43,16 +44,18 @@ def estimate(
     random, classes = np.random.default_rng(seed), held_out.shape[1]
     right, members = held_out.argmax(axis=1) == truth, np.eye(classes)[truth]
     logits, some = (np.log(each + 1e-12) for each in (held_out, random.permutation(archive)))
-    likelihoods = np.array([(log_softmax(s * logits, 1) * members).sum(1) for s in _SHARPNESSES])
+    likelihoods = np.array(
+        [(log_softmax(s * logits, 1) * members).sum(1) for s in _INVERSE_TEMPERATURES]
+    )
 
     def draw() -> tuple[Array, float]:
         weights = random.exponential(size=len(truth))
-        sharpness = _SHARPNESSES[np.argmax(likelihoods @ weights)]
+        factor = _INVERSE_TEMPERATURES[np.argmax(likelihoods @ weights)]
         # The prior under which these probabilities are right, for the classes as they were drawn.
-        per_class = (members * weights[:, None]).T @ softmax(sharpness * logits, axis=1)
+        per_class = (members * weights[:, None]).T @ softmax(factor * logits, axis=1)
         prior = (members.mean(axis=0) / np.maximum(weights @ members, 1e-9)) @ per_class
         resampled = some[random.integers(len(some), size=min(len(some), _MOST_RESAMPLED))]
-        fractions = likeliest_fractions(softmax(sharpness * resampled, axis=1), prior)
+        fractions = likeliest_fractions(softmax(factor * resampled, axis=1), prior)
         # One hit and one miss more, so that a few labels that are all right promise little.
         hits, misses = (random.gamma(each @ members + 1 / classes) for each in (right, ~right))
         accuracy = min(fractions @ (hits / (hits + misses + 1e-300)), 1)

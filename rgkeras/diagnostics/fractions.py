@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rgkeras.diagnostics.metrics import Array
+from rgkeras.arrays import Array
 
 _MOST_ROUNDS = 200
 

@@ -5,9 +5,8 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from rgkeras.arrays import Array
 
 CONFIDENCE = 0.9  # Of every interval that rgkeras reports.
 _Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rgkeras.diagnostics.metrics import Array
+from rgkeras.arrays import Array
 
 _NEIGHBOURS = 3
 
@@ -50,16 +50,16 @@ def effective_rank(embeddings: Array) -> float:
     return float(variances.sum() ** 2 / (variances**2).sum())
 
 
-class Reach(NamedTuple):
+class NoveltyScale(NamedTuple):
     """Known unit vectors, and the distance to their nearest that 99% of them stay within."""
 
     known: Array
     distance: float
 
     @classmethod
-    def of(cls, embeddings: Array) -> "Reach":
+    def of(cls, embeddings: Array) -> NoveltyScale:
         known = unit(embeddings)
-        # Repeated images would be each other's neighbours, and shrink the reach to nothing.
+        # Repeated images would be each other's neighbours, and shrink the distance to nothing.
         distinct = np.unique(known.round(5), axis=0)
         if len(distinct) <= _NEIGHBOURS:
             return cls(known, 2.0)
@@ -68,7 +68,7 @@ class Reach(NamedTuple):
         return cls(known, max(margin * float(np.quantile(_distances(distinct, None), 0.99)), 1e-3))
 
     def novelty(self, embeddings: Array) -> Array:
-        """Distance to the nearest known vectors, in reaches."""
+        """Distance to the nearest known vectors, as a multiple of the usual one."""
         return (_distances(unit(embeddings), self.known) / self.distance).astype(np.float32)
 
 

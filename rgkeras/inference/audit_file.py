@@ -1,16 +1,15 @@
 """An audit on disk: the table to fill in, and beside it how that sample was drawn."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 
 from rgkeras.data.image_set import UNLABELLED, Texts
-from rgkeras.data.tables import write_table
 from rgkeras.diagnostics.audit import Audit
 from rgkeras.errors import InputError
 from rgkeras.files import write_json
-from rgkeras.inference.run_folder import FORMAT, check_format
+from rgkeras.inference.run_folder import FORMAT, read_json
+from rgkeras.tables.files import write_table
 
 
 def save_audit(folder: Path, audit: Audit, ids: Texts, key: str) -> None:
@@ -22,12 +21,7 @@ def save_audit(folder: Path, audit: Audit, ids: Texts, key: str) -> None:
 
 
 def load_audit(folder: Path, ids: Texts, key: str) -> Audit:
-    path = folder / "audit.json"
-    try:
-        stored = json.loads(path.read_text(encoding="utf-8"))
-    except ValueError as error:
-        raise InputError(f"{path} is damaged ({error}); draw a new --audit.") from None
-    check_format(stored, path)
+    stored = read_json(path := folder / "audit.json", "draw a new --audit")
     if stored["key"] != key:
         raise InputError(f"{path} was drawn for another model or other images; give the same ones.")
     order = np.argsort(ids)

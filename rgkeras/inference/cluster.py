@@ -4,6 +4,7 @@ import logging
 import pickle
 import time
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from rgkeras.console import log
 from rgkeras.errors import InputError
-from rgkeras.inference.in_order import CORES, Mapper, in_order, results_in_order
+from rgkeras.parallel import CORES, Mapper, in_order
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -66,7 +67,7 @@ def mapper(workers: int | None, scheduler: str | None) -> Iterator[Mapper]:
             ) from None
 
 
-def _connect(address: str) -> "Client":
+def _connect(address: str) -> Client:
     from distributed import Client, Security
     from distributed.comm import get_address_host_port
 
@@ -75,7 +76,7 @@ def _connect(address: str) -> "Client":
     try:
         get_address_host_port(address)  # A client that is given a malformed one hangs at exit.
         client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
-    except (OSError, ValueError, RuntimeError, TypeError):
+    except OSError, ValueError, RuntimeError, TypeError:
         raise InputError(
             f"No Dask scheduler answers at {address!r}; give one such as tcp://HOST:8786."
         ) from None
@@ -84,9 +85,7 @@ def _connect(address: str) -> "Client":
     return client
 
 
-def _on_cluster(
-    client: "Client", work: Callable[[Any], Any], items: Iterable[Any]
-) -> Iterator[Any]:
+def _on_cluster(client: Client, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
     # Sent once, and as a task: the scheduler can make it again whichever workers are lost.
     with warnings.catch_warnings(action="ignore"):  # About its size.
         shared = client.submit(pickle.loads, pickle.dumps(work), pure=False)
@@ -95,8 +94,11 @@ def _on_cluster(
     def threads(second: int) -> int:
         return max(sum(client.nthreads().values()), 1)
 
-    return results_in_order(
-        lambda item: client.submit(call, shared, item, pure=False),
-        items,
-        lambda: _CHUNKS_A_THREAD * threads(int(time.monotonic())),
-    )
+    # Unlike an executor's buffer, this one grows as workers join.
+    waiting: deque[Any] = deque()
+    for item in items:
+        waiting.append(client.submit(call, shared, item, pure=False))
+        if len(waiting) > _CHUNKS_A_THREAD * threads(int(time.monotonic())):
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()

@@ -3,13 +3,13 @@
 import hashlib
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
 
+from rgkeras.arrays import Array
 from rgkeras.data.image_set import ImageSet
-from rgkeras.diagnostics.metrics import Array
 from rgkeras.files import sole_writer
 from rgkeras.inference.model import Model
 
@@ -41,7 +41,7 @@ class Journal:
                 whole = file.tell()
                 try:
                     entry = [np.load(file) for _ in range(np.load(file))]
-                except (EOFError, ValueError, pickle.UnpicklingError):
+                except EOFError, ValueError, pickle.UnpicklingError:
                     file.truncate(whole)
                     return
                 yield entry
@@ -59,9 +59,7 @@ class Journal:
 def journal_for(out: Path, key: str) -> Iterator[Journal]:
     """A hidden journal beside `out`, removed once the block succeeds."""
     path, lock = (out.with_name(f".{out.name}.{suffix}") for suffix in ("journal", "lock"))
-    with sole_writer(lock, out):
-        try:
-            yield Journal(path, key)
-            path.unlink()
-        finally:
-            lock.unlink(missing_ok=True)
+    with ExitStack() as after, sole_writer(lock, out):
+        after.callback(lock.unlink, missing_ok=True)  # Windows cannot remove it while it is held.
+        yield Journal(path, key)
+        path.unlink()

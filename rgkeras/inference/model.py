@@ -10,21 +10,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnxruntime
 
+from rgkeras.arrays import Array
 from rgkeras.data.image_set import Pixels
 from rgkeras.data.preparation import Preparation
-from rgkeras.diagnostics.metrics import Array
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
-from rgkeras.inference.in_order import in_order
 from rgkeras.inference.reference import Reference
 from rgkeras.inference.run_folder import RunFolder, check_format
 from rgkeras.inference.versions import model_folder
-from rgkeras.recipes import named_recipe
 
 METADATA_KEY = "rgkeras"
 
 # Small batches keep each layer's output in the processor's cache.
 _BATCH = 8
+_UNSTATED = {"radio": "continuum", "earth": "clusters"}  # Models of 0.1.0 name only their recipe.
 
 
 def open_session(graph: Path | bytes) -> onnxruntime.InferenceSession:
@@ -42,7 +41,7 @@ class Outputs(NamedTuple):
     embedding: Array
 
     @classmethod
-    def joined(cls, parts: Iterable["Outputs"]) -> "Outputs":
+    def joined(cls, parts: Iterable[Outputs]) -> Outputs:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -52,6 +51,7 @@ class Model:
     Attributes:
         classes: In the order of the probabilities; empty for a featuriser.
         preparation: How to turn a file into its input.
+        geometry: Whether classes form a "continuum" in the embedding, or "clusters"; if either.
         metadata: All that the file records, such as its `recipe` and `trained_on`.
     """
 
@@ -68,6 +68,7 @@ class Model:
         self.metadata: dict[str, Any] = json.loads(stored)
         check_format(self.metadata, self.path)
         self.classes: tuple[str, ...] = tuple(self.metadata["classes"])
+        self.geometry = self.metadata.get("geometry", _UNSTATED.get(self.metadata["recipe"]))
         self.preparation = Preparation.from_dict(self.metadata["preparation"])
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -77,10 +78,6 @@ class Model:
         """Run prepared images on this thread."""
         starts = range(0, len(pixels), _BATCH)
         return Outputs.joined(self._run_batch(pixels[start : start + _BATCH]) for start in starts)
-
-    def run_all(self, chunks: Iterable[Pixels]) -> Outputs:
-        """Run prepared images on every core."""
-        return Outputs.joined(in_order(self.run, chunks))
 
     def _run_batch(self, pixels: Pixels) -> Outputs:
         names = ["embedding", "probabilities"] if self.classes else ["embedding"]
@@ -97,8 +94,9 @@ class Model:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     @property
-    def is_continuum(self) -> bool:
-        return named_recipe(self.metadata["recipe"]).is_continuum
+    def width(self) -> int:
+        """Of the embedding."""
+        return self.reference.embeddings.shape[1]
 
     def require_classifier(self) -> None:
         if not self.classes:

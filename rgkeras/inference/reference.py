@@ -1,19 +1,20 @@
 """What a model remembers of its training images, to tell when a new one is unlike them all."""
 
 import zipfile
-from dataclasses import dataclass, fields
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from rgkeras.diagnostics.metrics import Array
-from rgkeras.diagnostics.neighbours import Reach, nearest, unit
+from rgkeras.arrays import Array
+from rgkeras.diagnostics.neighbours import NoveltyScale, nearest, unit
 from rgkeras.errors import InputError
 from rgkeras.files import atomic
 
 MOST_LABELLED, MOST_POOL = 4000, 2000
+_STORED_NAMES = ("embeddings", "labels", "out_of_fold", "reach")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,21 +25,21 @@ class Reference:
         labels: Class names; empty for the pool.
         out_of_fold: For each labelled row in order, probabilities from a head that never saw its
             label. Empty if the recipe has none.
-        reach: The distance to the nearest neighbours that 99% of these images stay within.
+        usual_distance: The distance to their nearest that 99% of these images stay within.
     """
 
     embeddings: Array
     labels: Array
     out_of_fold: Array
-    reach: Array
+    usual_distance: Array
 
     @classmethod
     def of(cls, embeddings: Array, labels: Array, out_of_fold: Array) -> Self:
-        return cls(embeddings, labels, out_of_fold, np.array(Reach.of(embeddings).distance))
+        return cls(embeddings, labels, out_of_fold, np.array(NoveltyScale.of(embeddings).distance))
 
     def novelty(self, embeddings: Array) -> Array:
         """Above 1, an image is unfamiliar."""
-        return Reach(self._directions, float(self.reach)).novelty(embeddings)
+        return NoveltyScale(self._directions, float(self.usual_distance)).novelty(embeddings)
 
     def was_labelled(self, embeddings: Array) -> Array:
         """Which of these images are among the labelled ones that the model learnt from."""
@@ -51,14 +52,14 @@ class Reference:
 
     def save(self, path: Path) -> None:
         with atomic(path) as scratch:
-            np.savez(scratch, **{each.name: getattr(self, each.name) for each in fields(self)})
+            np.savez(scratch, **dict(zip(_STORED_NAMES, astuple(self), strict=True)))
 
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
             with np.load(path) as stored:
-                return cls(**stored)
-        except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile):
+                return cls(*(stored[name] for name in _STORED_NAMES))
+        except OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile:
             raise InputError(
                 f"{path} is missing or damaged; copy the whole model folder."
             ) from None

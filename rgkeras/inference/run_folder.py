@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,35 +25,23 @@ def check_format(stored: dict[str, Any], source: Path) -> None:
         )
 
 
-@dataclass(frozen=True)
+def read_json(path: Path, remedy: str) -> dict[str, Any]:
+    try:
+        stored = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged ({error}); {remedy}.") from None
+    check_format(stored, path)
+    return stored
+
+
 class RunFolder:
     """`recipe.json` is written first and `metrics.json` last: a run that has both is finished."""
 
-    path: Path
-
-    @property
-    def keras_model(self) -> Path:
-        return self.path / "model.keras"
-
-    @property
-    def onnx_model(self) -> Path:
-        return self.path / "model.onnx"
-
-    @property
-    def reference(self) -> Path:
-        return self.path / "reference.npz"
-
-    @property
-    def report(self) -> Path:
-        return self.path / "report.html"
-
-    @property
-    def tensorboard(self) -> Path:
-        return self.path / "tensorboard"
-
-    @property
-    def checkpoints(self) -> Path:
-        return self.path / "checkpoints"
+    def __init__(self, path: Path) -> None:
+        self.path, self.report = path, path / "report.html"
+        self.keras_model, self.onnx_model = path / "model.keras", path / "model.onnx"
+        self.reference = path / "reference.npz"
+        self.tensorboard, self.checkpoints = path / "tensorboard", path / "checkpoints"
 
     @property
     def is_started(self) -> bool:
@@ -65,10 +52,10 @@ class RunFolder:
         return (self.path / "metrics.json").exists()
 
     def record(self) -> dict[str, Any]:
-        return self._read("recipe.json")
+        return read_json(self.path / "recipe.json", "train again")
 
     def metrics(self) -> dict[str, Any]:
-        return self._read("metrics.json")
+        return read_json(self.path / "metrics.json", "train again")
 
     def checkpoint(self, stage: str) -> Path:
         return self.checkpoints / f"{stage}.npz"
@@ -112,11 +99,3 @@ class RunFolder:
                 f"{self.path} holds a run that differs in {', '.join(named)}; "
                 "choose another --out, or delete that folder."
             )
-
-    def _read(self, name: str) -> dict[str, Any]:
-        try:
-            stored = json.loads((self.path / name).read_text(encoding="utf-8"))
-        except ValueError as error:
-            raise InputError(f"{self.path / name} is damaged ({error}); train again.") from None
-        check_format(stored, self.path / name)
-        return stored

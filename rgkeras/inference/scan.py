@@ -1,19 +1,28 @@
 """Running a model over any number of images, in order and in constant memory."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from rgkeras.arrays import Array
 from rgkeras.console import log, progress
-from rgkeras.data.image_set import WITHOUT_PIXELS, ImageSet, Reader, Rows, Status, Texts, read_rows
-from rgkeras.diagnostics.metrics import Array
+from rgkeras.data.image_set import (
+    UNLABELLED,
+    WITHOUT_PIXELS,
+    ImageSet,
+    Reader,
+    Rows,
+    Status,
+    Texts,
+    read_rows,
+)
 from rgkeras.errors import InputError
-from rgkeras.inference.in_order import Mapper, in_order
 from rgkeras.inference.model import Model
+from rgkeras.parallel import Mapper, in_order
 
 CHUNK = 256
 
@@ -30,6 +39,18 @@ class Scanned(NamedTuple):
     @property
     def has_pixels(self) -> Array:
         return ~np.isin(self.status, WITHOUT_PIXELS)
+
+    def columns(self, classes: Sequence[str], ids: Texts) -> dict[str, Array]:
+        """As `predict` writes them, and the server returns them."""
+        likeliest = np.array(classes)[self.probabilities.argmax(axis=1)]
+        return {
+            "id": ids,
+            "label": np.where(self.status == Status.OK, likeliest, UNLABELLED),
+            "confidence": self.probabilities.max(axis=1),
+            **{f"p_{name}": self.probabilities[:, at] for at, name in enumerate(classes)},
+            "novelty": self.novelty,
+            "status": self.status,
+        }
 
 
 def scan_chunk(model: Model, reader: Reader, rows: Rows) -> Scanned:

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-SHIPPED = Path(__file__).with_name("shipped")
+# Beside the package, in a wheel as in the checkout.
+SHIPPED = Path(__file__).parents[2] / "saved_models" / "mirabest"
 
 
 def versions(model: Path) -> dict[int, Path]:
@@ -12,7 +13,7 @@ def versions(model: Path) -> dict[int, Path]:
 
 
 def model_folder(name: Path) -> Path:
-    """The folder that MODEL means: itself, its newest version, or that of a model that ships."""
-    if not name.exists() and name.name == str(name) and (SHIPPED / name).is_dir():
-        name = SHIPPED / name
+    """The folder that MODEL means: itself, its newest version, or that of the model that ships."""
+    if str(name) == SHIPPED.name and not name.exists():
+        name = SHIPPED
     return next(reversed(versions(name).values()), name)

@@ -6,10 +6,11 @@ import numpy as np
 
 from rgkeras.data.image_set import UNLABELLED
 from rgkeras.diagnostics.metrics import wilson_interval
+from rgkeras.heads.ridge import left_out_scores
+from rgkeras.heads.spreading import provisional_probabilities
 from rgkeras.labelling.archive import Archive
 from rgkeras.labelling.decisions import APPROVED, DECLINED, LABELLING, SKIPPED, Decisions
 from rgkeras.search.choose import choose
-from rgkeras.search.head import provisional_probabilities
 from rgkeras.search.ranking import from_feedback
 
 GRID, ROUND, RANDOM_IN_ROUND = 24, 10, 2
@@ -49,25 +50,22 @@ def to_label(archive: Archive, decisions: Decisions) -> list[dict[str, str]]:
     labels = np.array([known.get(name, UNLABELLED) for name in ids], str)
     if count := min(ROUND - RANDOM_IN_ROUND, int(np.sum(labels == UNLABELLED))):
         guesses = provisional_probabilities(vectors, labels)
-        is_continuum = archive.index.store.model.is_continuum
-        rows = choose(vectors, count, len(decided), labels != UNLABELLED, guesses, is_continuum)
+        rows = choose(
+            vectors, count, len(decided), labels != UNLABELLED, guesses, archive.model.geometry
+        )
         picks |= dict.fromkeys(ids[rows], "suggested")
     return [{"id": str(name), "picked": picks[name]} for name in random.permutation(list(picks))]
 
 
 def review(archive: Archive, decisions: Decisions) -> dict[str, Any]:
-    """Labels that the others contradict, and a quick model's accuracy on the random picks.
-
-    Each image is scored by ridge regression on all the other labels, which has a closed form.
-    """
+    """Labels that the others contradict, and a quick model's accuracy on the random picks."""
     known = {name: each for name, each in decisions.of(LABELLING).items() if each.value != SKIPPED}
     ids, vectors = archive.vectors(list(known)[-_MOST_LABELS:])
     classes, truth = np.unique([known[name].value for name in ids], return_inverse=True)
     if len(classes) < 2:
         return {"doubts": [], "accuracy": None}
     targets = np.eye(len(classes))[truth] - 1 / len(classes)
-    inverse = np.linalg.inv(vectors @ vectors.T + 0.7 * np.eye(len(ids)))
-    scores = targets - inverse @ targets / inverse.diagonal()[:, None]
+    scores = left_out_scores(vectors @ vectors.T, targets, 0.7)
     called = scores.argmax(axis=1)
     doubt = (scores.max(axis=1) - scores[np.arange(len(ids)), truth]) * (
         np.bincount(truth)[truth] > 2

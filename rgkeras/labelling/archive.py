@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from rgkeras.data.columns import texts, unit_of
+from rgkeras.arrays import Array
 from rgkeras.data.image_set import ImageSet, Pixels, Status, Texts
-from rgkeras.diagnostics.metrics import Array
 from rgkeras.errors import InputError
 from rgkeras.search.index import Index
+from rgkeras.tables.columns import texts, unit_of
 
 _MOST_TRIED = 200_000
 

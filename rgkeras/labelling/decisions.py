@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rgkeras.arrays import Array
 from rgkeras.data.labels import one_spelling
 from rgkeras.database import open_database
-from rgkeras.diagnostics.metrics import Array
 from rgkeras.errors import InputError
 
 FILE, FORMAT = "decisions.sqlite", 1

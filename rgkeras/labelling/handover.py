@@ -17,12 +17,12 @@ import numpy as np
 from rgkeras.console import console
 from rgkeras.data.open import Data
 from rgkeras.data.options import DataOptions
-from rgkeras.data.tables import write_table
 from rgkeras.errors import InputError
 from rgkeras.files import write_text
 from rgkeras.inference.model import Model
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.labelling.decisions import APPROVED, DECLINED, LABELLING, Decisions
+from rgkeras.tables.files import write_table
 
 
 def open_in_browser(link: str, folder: Path) -> None:

@@ -9,7 +9,7 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 
-class Table(Protocol):
+class Indexable(Protocol):
     """An array, or anything that gives one for an array of rows, such as images on disk."""
 
     def __len__(self) -> int: ...
@@ -17,9 +17,9 @@ class Table(Protocol):
     def __getitem__(self, rows: Any, /) -> Any: ...
 
 
-def batches(tables: Sequence[Table], size: int, seed: int, start: int = 0) -> tf.data.Dataset:
+def batches(arrays: Sequence[Indexable], size: int, seed: int, start: int = 0) -> tf.data.Dataset:
     """Endless full batches from step `start` on, passing over the rows in a new order each time."""
-    count = len(tables[0])
+    count = len(arrays[0])
 
     @lru_cache(maxsize=2)
     def order(number: int) -> NDArray[np.int64]:
@@ -31,7 +31,7 @@ def batches(tables: Sequence[Table], size: int, seed: int, start: int = 0) -> tf
         rows = np.concatenate(
             [order(first)[skipped : skipped + size], *(order(n)[:size] for n in passes[1:])]
         )[:size]
-        return [np.asarray(table[rows]) for table in tables]
+        return [np.asarray(array[rows]) for array in arrays]
 
     sample = read(np.int64(start))
 

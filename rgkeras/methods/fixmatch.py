@@ -7,9 +7,9 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from rgkeras.methods.batches import Table, batches
+from rgkeras.arrays import Tensor
+from rgkeras.methods.batches import Indexable, batches
 from rgkeras.methods.losses import pseudo_label_loss, pseudo_labels
-from rgkeras.methods.method import Tensor
 from rgkeras.methods.supervised import Supervised
 
 
@@ -51,7 +51,7 @@ class FixMatch(Supervised):
     def call(self, images: Tensor) -> Tensor:
         return super().call(images[0] if isinstance(images, tuple) else images)
 
-    def fit(self, x: Any, y: Any = None, *, pool: Table | None = None, **kwargs: Any) -> Any:
+    def fit(self, x: Any, y: Any = None, *, pool: Indexable | None = None, **kwargs: Any) -> Any:
         if pool is None:
             if not isinstance(x, tf.data.Dataset):
                 raise ValueError("FixMatch needs unlabelled images: pass `pool=` to `fit`.")
@@ -62,7 +62,13 @@ class FixMatch(Supervised):
         return super().fit(self.batches(x, y, pool, size, seed), **{**kwargs, "shuffle": False})
 
     def batches(
-        self, images: Table, labels: Table, pool: Table, size: int, seed: int, start: int = 0
+        self,
+        images: Indexable,
+        labels: Indexable,
+        pool: Indexable,
+        size: int,
+        seed: int,
+        start: int = 0,
     ) -> tf.data.Dataset:
         labelled = batches((images, labels), size, seed, start)
         unlabelled = batches((pool,), self.pool_ratio * size, seed + 1, start)

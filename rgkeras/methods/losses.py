@@ -1,16 +1,8 @@
 """The losses, in `keras.ops` alone."""
 
-from typing import Any
-
 from keras import ops
 
-Tensor = Any
-
-
-def cross_entropy(labels: Tensor, logits: Tensor) -> Tensor:
-    """One loss an image, from whole-number labels (batch,) and logits (batch, classes)."""
-    targets = ops.one_hot(ops.cast(ops.reshape(labels, (-1,)), "int32"), logits.shape[-1])
-    return -ops.sum(targets * ops.log_softmax(logits), axis=-1)
+from rgkeras.arrays import Tensor
 
 
 def pseudo_labels(weak_logits: Tensor, threshold: float) -> Tensor:

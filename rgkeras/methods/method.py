@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-Tensor = Any
+from rgkeras.arrays import Tensor
 
 
 class Method(keras.Model):

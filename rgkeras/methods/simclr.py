@@ -6,8 +6,9 @@ import keras
 import tensorflow as tf
 from keras import ops
 
+from rgkeras.arrays import Tensor
 from rgkeras.methods.losses import nt_xent
-from rgkeras.methods.method import Method, Tensor
+from rgkeras.methods.method import Method
 
 
 class SimCLR(Method):

@@ -6,8 +6,8 @@ import keras
 import tensorflow as tf
 from keras import ops
 
-from rgkeras.methods.losses import cross_entropy
-from rgkeras.methods.method import Method, Tensor
+from rgkeras.arrays import Tensor
+from rgkeras.methods.method import Method
 
 
 class Supervised(Method):
@@ -39,7 +39,7 @@ class Supervised(Method):
         """Each image's loss, and whether it was classified rightly."""
         logits = self.logits(self.view(images, training=training), training)
         right = keras.metrics.sparse_categorical_accuracy(labels, logits)
-        return cross_entropy(labels, logits), right
+        return keras.losses.sparse_categorical_crossentropy(labels, logits, from_logits=True), right
 
     def train_step(self, data: tuple[Tensor, ...]) -> dict[str, Tensor]:
         with tf.GradientTape() as tape:

@@ -2,18 +2,9 @@
 
 from typing import Any
 
-import keras
 from keras import layers
 
-from rgkeras.search.ridge import Linear
-
-
-def dense_head(features: int, classes: int, hidden: int = 0) -> keras.Model:
-    """One dense layer, or two if `hidden` gives the first a width."""
-    embedding = x = keras.Input((features,))
-    if hidden:
-        x = layers.Dense(hidden, "relu")(x)
-    return keras.Model(embedding, layers.Dense(classes, dtype="float32")(x), name="head")
+from rgkeras.heads.ridge import Linear
 
 
 def fitted_dense(x: Any, linear: Linear, name: str | None = None) -> Any:
@@ -22,3 +13,8 @@ def fitted_dense(x: Any, linear: Linear, name: str | None = None) -> Any:
     y = layer(x)
     layer.set_weights(linear)
     return y
+
+
+def whitened(features: Any, whitening: Linear) -> Any:
+    """The unit embedding of a symbolic tensor of features."""
+    return layers.UnitNormalization()(fitted_dense(features, whitening, "whitening"))

@@ -6,9 +6,8 @@ import keras
 import numpy as np
 from keras import layers, ops
 
+from rgkeras.arrays import Tensor
 from rgkeras.networks.batch_norm import BatchNorm
-
-Tensor = Any
 
 
 def _torch_initializers(fan_in: int) -> dict[str, keras.Initializer]:
@@ -34,9 +33,6 @@ class TangStem(layers.Layer):
         super().__init__(**kwargs)
         self.mean = mean
         self.deviation = deviation
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "mean": self.mean, "deviation": self.deviation}
 
     def build(self, input_shape: tuple[int, ...]) -> None:
         shape = (self.KERNEL, self.KERNEL, input_shape[-1], self.FILTERS)

@@ -1,30 +1,50 @@
-"""The ways to train, as plain values. Each one's docstring says what to expect of it."""
+"""The ways to train. Each has a folder with `recipe.py`, its settings, and `trainer.py`."""
 
+import logging
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from rgkeras.console import muted
 from rgkeras.data.preparation import Preparation
 from rgkeras.errors import InputError
-from rgkeras.recipes.celestial import Celestial
-from rgkeras.recipes.earth import Earth
-from rgkeras.recipes.earth_scratch import EarthScratch
-from rgkeras.recipes.radio import Radio
-from rgkeras.recipes.recipe import Recipe
-from rgkeras.recipes.tang_fixmatch import TangFixMatch
+from rgkeras.training.recipe import Recipe
 
-RECIPES: dict[str, Recipe] = {
-    recipe.name: recipe
-    for recipe in (
-        Radio(),
-        Earth(),
-        EarthScratch(),
-        TangFixMatch(),
-        Celestial(),
-    )
+if TYPE_CHECKING:
+    from rgkeras.inference.run_folder import RunFolder
+    from rgkeras.training.trainer import Trainer
+
+# Each one's class in recipe.py; that in trainer.py has "Trainer" added. They are imported by name,
+# as each trainer brings heavy libraries that the others do without.
+RECIPES = {
+    "radio": "Radio",
+    "earth": "Earth",
+    "earth-scratch": "EarthScratch",
+    "tang-fixmatch": "TangFixMatch",
+    "celestial": "Celestial",
 }
 
 
-def named_recipe(name: str) -> Recipe:
+def _class_in(file: str, name: str, suffix: str = "") -> Any:
     if name not in RECIPES:
         raise InputError(f"There is no recipe {name!r}; choose from {', '.join(RECIPES)}.")
-    return RECIPES[name]
+    return resolve_name(f"{__name__}.{name.replace('-', '_')}.{file}:{RECIPES[name]}{suffix}")
+
+
+def named_recipe(name: str) -> Recipe:
+    return _class_in("recipe", name)()
+
+
+def trainer_class(name: str) -> type[Trainer]:
+    with muted():
+        trainer = _class_in("trainer", name, "Trainer")
+    for library in ("tensorflow", "absl", "tf2onnx"):
+        logging.getLogger(library).setLevel(logging.ERROR)
+    return trainer
+
+
+def trainer_for(recipe: Recipe, preparation: Preparation, run: RunFolder, seed: int) -> Trainer:
+    with muted():
+        return trainer_class(recipe.name)(recipe, preparation, run, seed)
 
 
 def default_recipe(preparation: Preparation) -> tuple[Recipe, str]:

@@ -28,7 +28,7 @@ def write_diagnosis(
 ) -> None:
     order = np.argsort(-diagnosis.unlikeness)[:_SHOWN]
     odd = images[diagnosis.sampled[order]]
-    captions = [f"{value:.1f} times the usual reach" for value in diagnosis.unlikeness[order]]
+    captions = [f"{value:.1f} times the usual distance" for value in diagnosis.unlikeness[order]]
     pictures = for_display(odd.read(preparation).pixels, preparation)
     write_page(
         path,

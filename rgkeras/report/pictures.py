@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
+from rgkeras.arrays import Array
 from rgkeras.data.image_set import Pixels
 from rgkeras.data.preparation import Preparation
-from rgkeras.diagnostics.metrics import Array
 
 # The square root shows faint lobes beside a bright core.
 STRETCHES: dict[str, Callable[[Array], Array]] = {

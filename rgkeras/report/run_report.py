@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rgkeras.arrays import Array
 from rgkeras.data.image_set import Pixels, Rows, Texts
-from rgkeras.data.preparation import Preparation
-from rgkeras.diagnostics.metrics import Array
+from rgkeras.inference.model import Model
 from rgkeras.inference.run_folder import History
 from rgkeras.report import plots
 from rgkeras.report.html import write_page
@@ -24,18 +24,13 @@ class Card(NamedTuple):
 
 
 def mistake_cards(
-    probabilities: Array,
-    classes: Sequence[str],
-    ids: Texts,
-    labels: Texts,
-    pixels_of: Callable[[Rows], Pixels],
-    preparation: Preparation,
+    probabilities: Array, labels: Texts, ids: Texts, model: Model, read: Callable[[Rows], Pixels]
 ) -> list[Card]:
     """The images that were most confidently wrong."""
-    called, confidence = np.array(classes)[probabilities.argmax(axis=1)], probabilities.max(axis=1)
+    called, confidence = np.take(model.classes, probabilities.argmax(1)), probabilities.max(axis=1)
     wrong = np.flatnonzero(called != labels)
     rows = wrong[np.argsort(-confidence[wrong])][:MISTAKES_SHOWN]
-    pictures = for_display(pixels_of(rows), preparation) if len(rows) else ()
+    pictures = for_display(read(rows), model.preparation) if len(rows) else ()
     return [
         Card(picture, ids[row], f"{labels[row]}, called {called[row]} at {confidence[row]:.0%}")
         for row, picture in zip(rows, pictures, strict=True)

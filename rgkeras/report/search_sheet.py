@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from rgkeras.data.columns import Table
 from rgkeras.data.image_set import Pixels
 from rgkeras.report.html import write_page
 from rgkeras.report.pictures import for_display
 from rgkeras.report.run_report import Card
 from rgkeras.search.indexing import reopen_source
 from rgkeras.search.store import Store
+from rgkeras.tables.columns import Table
 
 MOST_SHOWN = 500
 

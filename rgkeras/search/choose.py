@@ -7,8 +7,8 @@ from functools import reduce
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from rgkeras.arrays import Array
 from rgkeras.data.image_set import Rows
-from rgkeras.diagnostics.metrics import Array
 from rgkeras.diagnostics.neighbours import nearest, unit
 from rgkeras.errors import InputError
 
@@ -36,7 +36,7 @@ def choose(
     seed: int = 0,
     labelled: Sequence[int] | Array = (),
     probabilities: Array | None = None,
-    is_continuum: bool = False,
+    geometry: str | None = None,
 ) -> Rows:
     """The rows of `n` images to label, most useful first.
 
@@ -53,7 +53,7 @@ def choose(
         seed: Fixes the choice.
         labelled: Rows, or a mask of them, that have a label and so are never chosen.
         probabilities: (images, classes), from a classifier trained on the labels so far.
-        is_continuum: The embedding's classes shade into each other, with no gaps between them.
+        geometry: "continuum" if the classes shade into each other, with no gaps between them.
     """
     is_open = np.ones(len(embeddings), bool)
     is_open[labelled if len(labelled) else []] = False
@@ -70,7 +70,7 @@ def choose(
     rows = rows[: max(_SAMPLE, 2 * n)]
     vectors = unit(embeddings[np.concatenate([rows, done])] - centre)
     if not len(done) and probabilities is None and n <= _MOST_FIRST:
-        if is_continuum:
+        if geometry == "continuum":
             return rows[_most_telling(vectors[:_COVARIED], n)]
         return rows[_cluster_centres(vectors, n, random)]
     return rows[_cover(vectors[: len(rows)], vectors[len(rows) :], need[rows], n, random)]

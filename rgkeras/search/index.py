@@ -1,71 +1,65 @@
 """Nearest neighbours in a store: exact for a small one, and approximate for a large one."""
 
-from contextlib import suppress
-from typing import Any
+from contextlib import ExitStack, suppress
 
 import numpy as np
+from numpy.lib.format import open_memmap
 
+from rgkeras.arrays import Array
 from rgkeras.data.image_set import Rows
-from rgkeras.diagnostics.metrics import Array
 from rgkeras.errors import InputError
 from rgkeras.files import atomic
+from rgkeras.heads.cells import Cells
 from rgkeras.search.store import Store
 
 EXACT_UP_TO = 30_000
-_CELLS_SEARCHED, _TRAINING_PER_CELL = 24, 40
+_CELLS_SEARCHED = 24
 
 
 class Index:
-    """A large index is kept in a file beside the store, which is made again when that changes."""
+    """A large index is kept in files beside the store, which are made again when that changes."""
 
     def __init__(self, store: Store, exact: bool = False) -> None:
-        import faiss
-
         if not len(store):
             raise InputError(f"{store.folder} holds no image; index some that are not blank.")
-        self.store = store
-        # A pretrained backbone parts its classes into clusters. The other featurisers do not.
-        self.has_clusters = store.model.metadata["recipe"] == "earth"
-        self._width = store.model.reference.embeddings.shape[1]
+        self.store, self.has_clusters = store, store.model.geometry == "clusters"
         if exact or len(store) <= EXACT_UP_TO:
-            self._faiss = self._filled(faiss.IndexFlatIP(self._width))
+            vectors, rows = np.concatenate(list(store.vectors())), np.arange(len(store))
+            self._cells = Cells(vectors[:1], np.array([0, len(rows)]), rows, vectors)
         else:
-            self._faiss = self._approximate()
-            self._faiss.nprobe = _CELLS_SEARCHED
-            self._faiss.make_direct_map()
+            self._cells = _stored_cells(store)
+        self._places = np.empty(len(store), np.intp)
+        self._places[self._cells.rows] = np.arange(len(store))
 
     def __len__(self) -> int:
-        return self._faiss.ntotal
+        return len(self._places)
 
     def nearest(self, query: Array, count: int) -> Rows:
         """Best first. An approximate index may find fewer than many thousands."""
-        rows = self._faiss.search(query[None].astype(np.float32), min(count, len(self)))[1][0]
-        return rows[rows >= 0]
+        cells, query = self._cells, query.astype(np.float32)
+        near = cells.near(query, _CELLS_SEARCHED)
+        distances = -np.concatenate([cells.vectors[each] @ query for each in near])
+        best = np.argpartition(distances, min(count, len(distances)) - 1)[:count]
+        rows = np.concatenate([cells.rows[each] for each in near])[best]
+        return rows[np.lexsort((rows, distances[best]))]
 
     def vectors(self, rows: Rows) -> Array:
-        return self._faiss.reconstruct_batch(rows)
+        return self._cells.vectors[self._places[rows]]
 
-    def _filled(self, index: Any) -> Any:
-        for vectors in self.store.vectors():
-            index.add(vectors)
-        return index
 
-    def _approximate(self) -> Any:
-        import faiss
-
-        store = self.store
-        path = store.folder / f"cells-{store.changes}.faiss"
-        with suppress(RuntimeError):  # Missing or damaged.
-            return faiss.read_index(str(path))
-        cells = round(len(store) ** 0.5)
-        layout = f"IVF{cells},SQfp16"
-        index: Any = faiss.index_factory(self._width, layout, faiss.METRIC_INNER_PRODUCT)
-        index.by_residual = False
-        step = len(store) // (cells * _TRAINING_PER_CELL)
-        index.train(np.concatenate([vectors[::step].copy() for vectors in store.vectors()]))
-        self._filled(index)
-        for stale in store.folder.glob("cells-*.faiss"):
-            stale.unlink(missing_ok=True)
-        with atomic(path) as scratch:
-            faiss.write_index(index, str(scratch))
-        return index
+def _stored_cells(store: Store) -> Cells:
+    paths = [store.folder / f"cells-{store.changes}.{name}.npy" for name in Cells._fields]
+    with suppress(OSError, ValueError, EOFError):  # Missing or damaged.
+        return Cells(*(np.asarray(np.load(path, "r")) for path in paths))
+    for stale in store.folder.glob("cells-*"):
+        stale.unlink(missing_ok=True)
+    with ExitStack() as stack:
+        *small, large = (stack.enter_context(atomic(path)) for path in paths)
+        shape = len(store), store.model.width
+        cells = Cells.of(
+            store.vectors, open_memmap(large, "w+", "f", shape), round(shape[0] ** 0.5)
+        )
+        for path, values in zip(small, cells, strict=False):
+            np.save(path, values)
+        del cells  # Windows cannot rename a file that is mapped.
+    return _stored_cells(store)

@@ -4,8 +4,7 @@ import hashlib
 import json
 import os
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,19 +18,12 @@ from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
 from rgkeras.diagnostics.neighbours import unit
 from rgkeras.errors import InputError
-from rgkeras.inference.in_order import Mapper, in_order
 from rgkeras.inference.model import Model
 from rgkeras.inference.scan import CHUNK, Tally
+from rgkeras.parallel import Mapper, in_order
 from rgkeras.search.store import Store
 
 _LOOKED_UP = 50_000
-
-
-@dataclass(frozen=True)
-class _Job:
-    rows: Rows
-    ids: Texts
-    earlier: dict[str, tuple[Any, ...]]
 
 
 def describe_source(data: Data, options: DataOptions) -> tuple[str, str]:
@@ -70,7 +62,7 @@ def update(
     tally.counts["unchanged"] = counts["unchanged"]
 
     jobs = (
-        _Job(chunk.rows, chunk.ids, store.lookup(chunk.ids, "digest", "data"))
+        (chunk.rows, chunk.ids, store.lookup(chunk.ids, "digest", "data"))
         for chunk in left.chunks(CHUNK)
     )
     with threadpool_limits(1), progress("Indexing", len(images), sum(is_done)) as advance:
@@ -87,13 +79,14 @@ def update(
 
 
 def _embed(
-    model: Model, reader: Reader, data: str, job: _Job
+    model: Model, reader: Reader, data: str, job: tuple[Rows, Texts, Mapping[str, Any]]
 ) -> tuple[list[Any], Texts, Sequence[str]]:
     """Entries for `Store.put`, and then every image's status and the problems."""
-    prepared, entries, fresh = read_rows(reader, job.rows, model.preparation), [], []
+    rows, ids, earlier = job
+    prepared, entries, fresh = read_rows(reader, rows, model.preparation), [], []
     for at in np.flatnonzero(prepared.has_pixels):
-        name, digest = str(job.ids[at]), hashlib.sha256(prepared.pixels[at]).digest()[:16]
-        old_digest, old_data = job.earlier.get(name, (None, data))
+        name, digest = str(ids[at]), hashlib.sha256(prepared.pixels[at]).digest()[:16]
+        old_digest, old_data = earlier.get(name, (None, data))
         if digest != old_digest and (
             old_data != data or (old_digest and data.startswith(("null", "[null")))
         ):

@@ -1,10 +1,14 @@
 """Ordering an index's images: by likeness to one, or by what was approved and declined."""
 
+from functools import partial
+
 import numpy as np
 
+from rgkeras.arrays import Array
 from rgkeras.data.image_set import Rows
-from rgkeras.diagnostics.metrics import Array
 from rgkeras.diagnostics.neighbours import unit
+from rgkeras.heads.graph import neighbour_graph
+from rgkeras.heads.ridge import solve_ridge
 from rgkeras.search.index import Index
 
 _CANDIDATES, _NEIGHBOURS, _REACH = 400, 30, 0.95
@@ -38,22 +42,10 @@ def like(index: Index, query: Array, count: int, plain: bool = False) -> tuple[R
 
 def _diffusion(vectors: Array) -> Array:
     """From the first row. Vectors drawn towards their neighbours make a cleaner graph."""
-    steps = _steps(unit(vectors + 2 * _steps(vectors) @ vectors))
+    graph = partial(neighbour_graph, neighbours=min(_NEIGHBOURS, len(vectors) // 8 + 1), overlap=3)
+    steps = graph(unit(vectors + 2 * graph(vectors) @ vectors))
     identity = np.eye(len(vectors), dtype=np.float32)
     return np.linalg.solve(identity - _REACH * steps, identity[0])
-
-
-def _steps(vectors: Array) -> Array:
-    """A `neighbour_graph`, normalised by its degrees. At this size, dense is much faster."""
-    count = len(vectors)
-    cosines, k = vectors @ vectors.T, min(_NEIGHBOURS, count // 8 + 1, count - 1)
-    is_near = (cosines >= np.partition(cosines, -k - 1, axis=1)[:, -k - 1, None]).astype("f")
-    weights = is_near * (is_near @ is_near.T / max(k, 1) + 0.05) * np.maximum(cosines, 0)
-    weights *= weights * weights
-    np.fill_diagonal(weights, 0)
-    weights = weights + weights.T
-    scale = (weights.sum(axis=1) + 1e-9) ** -0.5
-    return scale[:, None] * weights * scale
 
 
 def from_feedback(index: Index, wanted: Array, unwanted: Array, count: int) -> tuple[Rows, Array]:
@@ -69,9 +61,7 @@ def from_feedback(index: Index, wanted: Array, unwanted: Array, count: int) -> t
     examples = np.concatenate([wanted, unwanted, background])
     sizes = len(wanted), len(unwanted), len(background)
     ridge = _RIDGE / np.repeat([1, 1, _BACKGROUND_WEIGHT], sizes)
-    weights = np.linalg.solve(
-        _kernel(examples, examples) + np.diag(ridge), np.repeat([1, 0, 0], sizes)
-    )
+    weights = solve_ridge(_kernel(examples, examples), np.repeat([1, 0, 0], sizes), ridge)
 
     near = [index.nearest(unit(wanted.mean(axis=0)), count + 10 * _NEAR_EACH)]
     near += [index.nearest(each, _NEAR_EACH) for each in wanted[-_LATEST:]]

@@ -9,9 +9,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from rgkeras.arrays import Array
 from rgkeras.data.image_set import Rows, Texts
 from rgkeras.database import open_database
-from rgkeras.diagnostics.metrics import Array
 from rgkeras.errors import InputError
 from rgkeras.files import atomic, refuse_foreign_folder
 from rgkeras.inference.model import Model

@@ -10,7 +10,6 @@ from fastapi import FastAPI, Request, Response
 
 from rgkeras.data.image_set import Pixels, Status, Texts
 from rgkeras.inference.model import Model
-from rgkeras.inference.rows import prediction_rows
 from rgkeras.inference.scan import Scanned
 from rgkeras.serving import protocol
 from rgkeras.serving.batcher import Batcher
@@ -65,7 +64,7 @@ def serving_app(repository: Repository, token: str | None = None) -> FastAPI:
         options = options_in(request.query_params)
         ids, prepared = await read_uploads(request, model.preparation, options)
         found = await judge(name, number, model, prepared.pixels, prepared.status)
-        rows = prediction_rows(model.classes, ids, found.probabilities, found.novelty, found.status)
+        rows = found.columns(model.classes, ids)
         cells = zip(*(column.tolist() for column in rows.values()), strict=True)
         answers = [dict(zip(rows, row, strict=True)) for row in cells]
         return as_json({"model": name, "version": str(number), "predictions": answers})

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rgkeras.data.image_set import Pixels, Texts
-from rgkeras.inference.in_order import CORES
 from rgkeras.inference.model import Model
 from rgkeras.inference.scan import Scanned, judge
+from rgkeras.parallel import CORES
 
 _FULL_BATCH = 32
 
@@ -18,7 +18,7 @@ class _Job(NamedTuple):
     model: Model
     pixels: Pixels
     status: Texts
-    answer: "asyncio.Future[Scanned]"
+    answer: asyncio.Future[Scanned]
 
 
 class Batcher:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import simdjson
 
+from rgkeras.arrays import Array
 from rgkeras.data.image_set import Pixels
-from rgkeras.diagnostics.metrics import Array
 from rgkeras.errors import InputError
 from rgkeras.inference.model import Model
 
@@ -89,7 +89,7 @@ def metadata(name: str, number: int, model: Model) -> dict[str, Any]:
         layout = {"dim": sizes, "unknown_rank": False}
         return {key: {"dtype": dtype, "tensor_shape": layout, "name": f"{key}:0"}}
 
-    outputs = tensor("embedding", "DT_FLOAT", model.reference.embeddings.shape[1])
+    outputs = tensor("embedding", "DT_FLOAT", model.width)
     if model.classes:
         outputs |= tensor("probabilities", "DT_FLOAT", len(model.classes))
     signature = {

@@ -1,6 +1,5 @@
 """The models under a folder, kept up to date while they are served."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +7,7 @@ from fastapi import HTTPException
 
 from rgkeras.console import log
 from rgkeras.data.image_set import Status
+from rgkeras.files import fingerprint
 from rgkeras.inference.model import Model
 from rgkeras.inference.scan import judge
 from rgkeras.inference.versions import versions
@@ -22,19 +22,19 @@ class Repository:
         self.folder = folder
         self.models: dict[str, dict[int, Model]] = {}
         # What each version's files were like when last tried, and what came of it.
-        self._tried: dict[Path, tuple[object, Model | None]] = {}
+        self._tried: dict[Path, tuple[str, Model | None]] = {}
 
     def refresh(self) -> None:
         is_one_model = bool(versions(self.folder))
         folders = [self.folder.resolve()] if is_one_model else sorted(self.folder.glob("[!.]*"))
-        tried: dict[Path, tuple[object, Model | None]] = {}
+        tried: dict[Path, tuple[str, Model | None]] = {}
         models: dict[str, dict[int, Model]] = {}
         for folder in folders:
             loaded: dict[int, Model] = {}
             for number, path in reversed(versions(folder).items()):
                 if len(loaded) == VERSIONS_KEPT:
                     break
-                state, earlier = _state(path), self._tried.get(path)
+                state, earlier = fingerprint(sorted(path.glob("*"))), self._tried.get(path)
                 tried[path] = earlier if earlier and earlier[0] == state else (state, _load(path))
                 if model := tried[path][1]:
                     loaded[number] = model
@@ -54,12 +54,6 @@ class Repository:
 
     def find(self, name: str, version: str | None) -> tuple[int, Model]:
         return next(iter(self.matching(name, version).items()))
-
-
-def _state(version: Path) -> object:
-    with suppress(OSError):
-        return sorted((p.name, p.stat().st_size, p.stat().st_mtime_ns) for p in version.iterdir())
-    return None
 
 
 def _load(version: Path) -> Model | None:

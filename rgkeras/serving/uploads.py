@@ -12,7 +12,7 @@ from rgkeras.data.image_set import Prepared, Texts
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
 from rgkeras.errors import InputError
-from rgkeras.inference.in_order import CORES
+from rgkeras.parallel import CORES
 from rgkeras.serving.protocol import MAX_BATCH
 
 # A decoded file can be large, so only a few are open at once.

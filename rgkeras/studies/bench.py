@@ -14,7 +14,7 @@ from rgkeras.data.image_set import ImageSet
 from rgkeras.data.open import open_data
 from rgkeras.files import PathLike
 from rgkeras.inference.run_folder import RunFolder
-from rgkeras.recipes.recipe import Recipe
+from rgkeras.training.recipe import Recipe
 
 
 def slug(*parts: Any) -> str:

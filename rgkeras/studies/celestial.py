@@ -7,8 +7,8 @@ import numpy as np
 
 from rgkeras.errors import InputError
 from rgkeras.inference.run_folder import RunFolder
-from rgkeras.recipes.recipe import SimCLRRecipe
 from rgkeras.studies.study import Measured, Point, Study, line
+from rgkeras.training.recipe import SimCLRRecipe
 
 if TYPE_CHECKING:
     from rgkeras.studies.bench import Bench
@@ -17,9 +17,9 @@ RESISC45 = "nwpu_resisc45"
 ORIGINALS, VIEWS = 8, 3
 
 
-def views(bench: "Bench", count: float) -> Measured:
+def views(bench: Bench, count: float) -> Measured:
+    from rgkeras.recipes import trainer_for
     from rgkeras.training.simclr_trainer import SimCLRTrainer
-    from rgkeras.training.trainers import trainer_for
 
     if not isinstance(bench.recipe, SimCLRRecipe):
         raise InputError(f"Recipe {bench.recipe.name} draws no views; leave out --recipe.")
@@ -34,7 +34,7 @@ def views(bench: "Bench", count: float) -> Measured:
             yield Point(series, name, ""), (image.astype(np.uint8), preparation)
 
 
-def neighbours(bench: "Bench", share: float) -> Measured:
+def neighbour_curve(bench: Bench, share: float) -> Measured:
     from rgkeras.api.evaluate import evaluate
 
     order = np.random.default_rng(bench.seed).permutation(len(bench.pool))
@@ -44,7 +44,7 @@ def neighbours(bench: "Bench", share: float) -> Measured:
         yield Point(f"{len(images):,} unlabelled images", k, "accuracy"), accuracy
 
 
-def few_labels(bench: "Bench", labels: float) -> Measured:
+def few_labels(bench: Bench, labels: float) -> Measured:
     data, count = "ucmerced_landuse", int(labels)
     runs = {
         "pretrained": bench.with_pool(data, count, bench.pool),
@@ -79,7 +79,7 @@ STUDIES = (
         "celestial4",
         "The k-th nearest neighbour, by the amount of unlabelled data",
         {"earth": 10, "celestial": 10},
-        neighbours,
+        neighbour_curve,
         "share of the pool",
         (0.06, 0.12, 0.25, 0.5, 1),
         across="k",

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rgkeras.data.columns import Table
-from rgkeras.data.tables import read_table
 from rgkeras.studies.study import Point, Study
+from rgkeras.tables.columns import Table
+from rgkeras.tables.files import read_table
 
 
 class Mean(NamedTuple):
@@ -33,7 +33,7 @@ def over_seeds(study: Study, values: Mapping[Point, Sequence[float]]) -> Means:
 
 def published(study: Study) -> Means:
     """The values that the papers state in their text. None is read off a plot."""
-    table = read_table(Path(__file__).with_name("published.csv"), text_columns=["at"])
+    table = read_table(Path(__file__).with_name("published.csv"), {"id": "at"})
     rows = zip(*(column.tolist() for column in table.values()), strict=True)
     return {
         Point(series, float(at) if at.isdecimal() else at, measure): Mean(value, error)

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from rgkeras.console import log
-from rgkeras.data.columns import Table
-from rgkeras.data.tables import write_table
 from rgkeras.files import atomic
 from rgkeras.studies import plots, results
 from rgkeras.studies.bench import Bench
 from rgkeras.studies.study import Point, Study
+from rgkeras.tables.columns import Table
+from rgkeras.tables.files import write_table
 
 
 def run_study(study: Study, benches: Sequence[Bench], points: Sequence[Any], stem: Path) -> Table:

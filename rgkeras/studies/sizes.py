@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from rgkeras.arrays import Array
 from rgkeras.data.image_set import ImageSet, Pixels
 from rgkeras.data.preparation import FIRST
-from rgkeras.diagnostics.metrics import Array
 
 _ENCLOSED = 0.9
 

@@ -1,14 +1,14 @@
 """Slijepcevic et al. (2022): FixMatch on MiraBest, with its own pool (Case A) and RGZ's (B)."""
 
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rgkeras.arrays import Array
 from rgkeras.data.image_set import ImageSet, Status
 from rgkeras.data.preparation import FIRST
-from rgkeras.diagnostics.metrics import Array
 from rgkeras.diagnostics.shift import frechet_distance, unbiased_frechet_distance
 from rgkeras.errors import InputError
 from rgkeras.inference.run_folder import RunFolder
@@ -42,39 +42,39 @@ def _count(labels: float) -> int | None:
 _sizes = lru_cache(1)(angular_sizes)
 
 
-def _above(bench: "Bench", cut: float) -> Array:
+def _above(bench: Bench, cut: float) -> Array:
     kept = _sizes(bench.pool) >= cut
     if kept.sum() < 2:
         raise InputError(f"{bench.pool.name} has too few sources of {cut:g}″ or more; lower --at.")
     return kept
 
 
-def supervised(bench: "Bench", labels: float) -> Measured:
+def supervised(bench: Bench, labels: float) -> Measured:
     return _scores("supervised", labels, bench.supervised("mirabest", _count(labels)))
 
 
-def case_a(bench: "Bench", labels: float) -> Measured:
+def case_a(bench: Bench, labels: float) -> Measured:
     return _scores("MiraBest pool", labels, bench.with_pool("mirabest", _count(labels)))
 
 
-def case_b(bench: "Bench", labels: float) -> Measured:
+def case_b(bench: Bench, labels: float) -> Measured:
     run = bench.with_pool("mirabest", _count(labels), bench.pool[_above(bench, SIZE_CUT)])
     return _scores("archive pool", labels, run)
 
 
-def every_case(bench: "Bench", labels: float) -> Measured:
+def every_case(bench: Bench, labels: float) -> Measured:
     for case in (supervised, case_a, case_b):
         yield from case(bench, labels)
 
 
-def label_quality(bench: "Bench", kind: str) -> Measured:
+def label_quality(bench: Bench, kind: str) -> Measured:
     data = "mirabest" if kind == "all" else f"mirabest/{kind}"
     pool = None if data == bench.pool.name else bench.pool
     yield from _scores("supervised", kind, bench.supervised(data, 50, TEST))
     yield from _scores("with the pool", kind, bench.with_pool(data, 50, pool, TEST))
 
 
-def samples(bench: "Bench", cut: float) -> Measured:
+def samples(bench: Bench, cut: float) -> Measured:
     kept = _above(bench, cut)
     for series, rows in ((f"below {cut:g}″", ~kept), (f"{cut:g}″ and above", kept)):
         some = bench.pool[np.random.default_rng(bench.seed).permutation(np.flatnonzero(rows))]
@@ -82,7 +82,7 @@ def samples(bench: "Bench", cut: float) -> Measured:
             yield Point(series, str(image.ids[0]), ""), (image.read(FIRST).pixels[0], FIRST)
 
 
-def validation_loss(bench: "Bench", labels: float) -> Measured:
+def validation_loss(bench: Bench, labels: float) -> Measured:
     if not bench.recipe.validates:
         raise InputError(f"Recipe {bench.recipe.name} has no validation loss; leave out --recipe.")
     for series, train in (("supervised", bench.supervised), ("fixmatch", bench.with_pool)):
@@ -93,7 +93,7 @@ def validation_loss(bench: "Bench", labels: float) -> Measured:
 
 
 @lru_cache(1)
-def _seen_by_baseline(bench: "Bench") -> tuple["Scanned", "Scanned"]:
+def _seen_by_baseline(bench: Bench) -> tuple[Scanned, Scanned]:
     """MiraBest and the pool, as the supervised model of every label sees them."""
     from rgkeras.inference.model import load_model
     from rgkeras.inference.scan import scan_all
@@ -102,7 +102,7 @@ def _seen_by_baseline(bench: "Bench") -> tuple["Scanned", "Scanned"]:
     return scan_all(model, bench.open("mirabest")), scan_all(model, bench.pool)
 
 
-def distance(bench: "Bench", cut: float) -> Measured:
+def distance(bench: Bench, cut: float) -> Measured:
     known, pool = _seen_by_baseline(bench)
     sets = known.embedding, pool.embedding[_above(bench, cut) & pool.has_pixels]
     yield Point("as published", cut, "Fréchet distance"), frechet_distance(*sets)
@@ -114,7 +114,7 @@ def nearest_cut(means: Mapping[Point, float]) -> dict[str, float]:
     return {"cut with the least distance": min(distances, key=distances.__getitem__)}
 
 
-def predicted_fraction(bench: "Bench", cut: float) -> Measured:
+def predicted_fraction(bench: Bench, cut: float) -> Measured:
     _, pool = _seen_by_baseline(bench)
     kept, is_fri = _above(bench, cut), pool.probabilities.argmax(axis=1) == 0
     for series, rows in (("all", pool.has_pixels), ("status ok", pool.status == Status.OK)):
@@ -133,7 +133,7 @@ def skewed(images: ImageSet, share: float, seed: int) -> ImageSet:
     return images[np.sort([*fri[: round(share * total)], *frii[: round((1 - share) * total)]])]
 
 
-def imbalance(bench: "Bench", share: float) -> Measured:
+def imbalance(bench: Bench, share: float) -> Measured:
     run = bench.with_pool("mirabest/confident", 69, skewed(bench.pool, share, bench.seed), TEST)
     return _scores("with the pool", share, run)
 
@@ -152,7 +152,7 @@ def balance_correlations(means: Mapping[Point, float]) -> dict[str, float]:
     return found
 
 
-def distance_and_accuracy(bench: "Bench", cut: float) -> Measured:
+def distance_and_accuracy(bench: Bench, cut: float) -> Measured:
     run = bench.with_pool("mirabest/confident", 65, bench.pool[_above(bench, cut)], TEST)
     yield from _scores("archive pool", cut, run)
     point, value = next(distance(bench, cut))
@@ -168,21 +168,16 @@ def _minutes(radio: float, published: float) -> dict[str, float]:
     return {"radio": radio, "tang-fixmatch": published}
 
 
-_BY_LABELS, _BY_CUT = ("labels", LABELS), ("cut in arcseconds", CUTS)
+_by_labels = partial(Study, sweep="labels", points=LABELS)
+_by_cut = partial(Study, sweep="cut in arcseconds", points=CUTS, pool=RGZ)
+_all_cases = partial(_by_labels, minutes=_minutes(9, 210), measure=every_case, pool=RGZ)
 
 STUDIES = (
-    Study(
-        "table4",
-        "Supervised accuracy",
-        _minutes(6, 20),
-        supervised,
-        "labels",
-        (*LABELS, EVERY_LABEL),
+    _by_labels(
+        "table4", "Supervised accuracy", _minutes(6, 20), supervised, points=(*LABELS, EVERY_LABEL)
     ),
-    Study("table5", "Case A: MiraBest as the pool", _minutes(2, 100), case_a, *_BY_LABELS),
-    Study(
-        "table6", "Case B: an archive as the pool", _minutes(2, 100), case_b, *_BY_LABELS, pool=RGZ
-    ),
+    _by_labels("table5", "Case A: MiraBest as the pool", _minutes(2, 100), case_a),
+    _by_labels("table6", "Case B: an archive as the pool", _minutes(2, 100), case_b, pool=RGZ),
     Study(
         "table7",
         "Fifty Confident or Uncertain labels",
@@ -192,63 +187,44 @@ STUDIES = (
         ("all", "confident", "uncertain"),
         pool="mirabest",
     ),
-    Study(
+    _by_cut(
         "figure3",
         "Sources below and above the size cut",
         _minutes(0.1, 0.1),
         samples,
-        "cut in arcseconds",
-        (SIZE_CUT,),
+        points=(SIZE_CUT,),
         panels=(),
-        pool=RGZ,
     ),
-    Study(
+    _by_cut(
         "figure5",
         "The pool's distance from MiraBest",
         _minutes(1, 8),
         distance,
-        *_BY_CUT,
         panels=("Fréchet distance",),
-        pool=RGZ,
         conclude=nearest_cut,
     ),
-    Study(
+    _all_cases(
         "figure6",
         "Test accuracy and loss",
-        _minutes(9, 210),
-        every_case,
-        *_BY_LABELS,
         panels=("accuracy", "loss"),
-        pool=RGZ,
         published_in=("table4", "table5", "table6"),
     ),
-    Study(
+    _by_labels(
         "figure7",
         "Validation loss during training",
         {"tang-fixmatch": 45},
         validation_loss,
-        "labels",
-        (50, 393),
+        points=(50, 393),
         panels=("validation loss",),
         across="epoch",
     ),
-    Study(
-        "figure8",
-        "Calibration on the test set",
-        _minutes(9, 210),
-        every_case,
-        *_BY_LABELS,
-        panels=("calibration error",),
-        pool=RGZ,
-    ),
-    Study(
+    _all_cases("figure8", "Calibration on the test set", panels=("calibration error",)),
+    _by_cut(
         "figure9",
         "What the size cut leaves",
         _minutes(1, 8),
         predicted_fraction,
-        *_BY_CUT,
         panels=("sources", "predicted share of FRI"),
-        pool=RGZ,
     ),
     Study(
         "figure10",
@@ -260,14 +236,12 @@ STUDIES = (
         pool="mirabest/confident",
         conclude=balance_correlations,
     ),
-    Study(
+    _by_cut(
         "figure11",
         "Accuracy against the pool's distance",
         _minutes(6, 45),
         distance_and_accuracy,
-        *_BY_CUT,
         across="Fréchet distance",
-        pool=RGZ,
         conclude=distance_correlation,
     ),
 )

@@ -39,7 +39,7 @@ class Study:
     name: str
     title: str
     minutes: Mapping[str, float]
-    measure: Callable[["Bench", Any], Measured]
+    measure: Callable[[Bench, Any], Measured]
     sweep: str
     points: Sequence[float] | Sequence[str]
     panels: Sequence[str] = ("accuracy",)

@@ -1,1 +1,1 @@
-"""Turning prepared images into a run folder. `trainers.trainer_for` is the way in."""
+"""The engine that all recipes share, from prepared images to a run folder."""

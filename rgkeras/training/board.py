@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
+from rgkeras.arrays import Array
 from rgkeras.data.preparation import Preparation
-from rgkeras.data.stored import StoredImages
-from rgkeras.diagnostics.metrics import Array
 from rgkeras.files import write_text
 from rgkeras.report.pictures import contact_sheet, for_display
+from rgkeras.training.sets.stored import StoredImages
 
 
 def write_views(folder: Path, panels: Mapping[str, Array], preparation: Preparation) -> None:

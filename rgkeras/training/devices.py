@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 import keras
 import tensorflow as tf
-from numpy._core._multiarray_umath import __cpu_features__
 
 
 def has_gpu() -> bool:
@@ -39,7 +39,9 @@ def compile_for_devices(method: keras.Model, optimizer: keras.Optimizer, xla: bo
 def fastest_policy() -> str:
     if has_gpu():
         return "mixed_float16"
-    return "mixed_bfloat16" if __cpu_features__.get("AVX512BF16") else "float32"
+    processor = Path("/proc/cpuinfo")
+    has_bfloat16 = processor.exists() and b"avx512_bf16" in processor.read_bytes()
+    return "mixed_bfloat16" if has_bfloat16 else "float32"
 
 
 @contextmanager

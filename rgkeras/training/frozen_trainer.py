@@ -6,27 +6,24 @@ so cross-validating the head is honest, and `train --from` takes seconds.
 
 from abc import abstractmethod
 from functools import cache
-from typing import TypeVar
 
 import keras
 import numpy as np
 
+from rgkeras.arrays import Array
 from rgkeras.console import log
-from rgkeras.data.stored import StoredImages
-from rgkeras.diagnostics.metrics import Array
-from rgkeras.recipes.recipe import FrozenRecipe
-from rgkeras.search.pseudo_labels import HeadFixMatch
-from rgkeras.search.ridge import Linear
-from rgkeras.training.cross_validation import Fit, cross_validate
-from rgkeras.training.lesson import Lesson
+from rgkeras.heads.cross_validation import Fit, cross_validate
+from rgkeras.heads.pseudo_labels import HeadFixMatch
+from rgkeras.heads.ridge import Linear
+from rgkeras.training.recipe import FrozenRecipe
+from rgkeras.training.sets.stored import StoredImages
+from rgkeras.training.sets.subsets import Subsets
 from rgkeras.training.simclr_trainer import SimCLRTrainer
-
-R = TypeVar("R", bound=FrozenRecipe)
 
 MOST_POOL = 10_000
 
 
-class FrozenTrainer(SimCLRTrainer[R]):
+class FrozenTrainer[R: FrozenRecipe](SimCLRTrainer[R]):
     @abstractmethod
     def head_inputs(self, images: StoredImages, labels: int) -> tuple[Array, Array]:
         """What the head takes, for each image and for a strong view of it. The first so many
@@ -40,16 +37,22 @@ class FrozenTrainer(SimCLRTrainer[R]):
     def as_network(self, head: Linear) -> keras.Model:
         """From an embedding to logits."""
 
-    def teach(self, lesson: Lesson) -> None:
+    def fit(self, subsets: Subsets) -> None:
         if not self.is_pretrained:
-            self.pretrain(lesson.labelled.without_labels(), probe=lesson.labelled)
-        labels, count = lesson.targets(lesson.labelled), len(lesson.labelled)
+            self.pretrain(subsets.labelled.without_labels(), probe=subsets.labelled)
+        recipe, labels, count = (
+            self.recipe,
+            subsets.targets(subsets.labelled),
+            len(subsets.labelled),
+        )
         with self.seeded(2):
-            images = lesson.labelled + lesson.pool.sample(MOST_POOL)
+            images = subsets.labelled + subsets.pool.sample(MOST_POOL)
             weak, strong = self.head_inputs(images, count)
-        fit = self.first_head(weak, strong, labels, len(lesson.classes))
+        fit = self.first_head(weak, strong, labels, len(subsets.classes))
         remembered = cache(lambda held: fit(np.array(held, int)))
-        fixmatch = HeadFixMatch(weak[count:], strong[count:], self.recipe)
+        fixmatch = HeadFixMatch(
+            weak[count:], strong[count:], recipe.ridge, recipe.threshold, recipe.pool_weight
+        )
 
         def first(held: Array) -> Linear:
             return remembered(tuple(held))
@@ -58,10 +61,10 @@ class FrozenTrainer(SimCLRTrainer[R]):
             kept = np.delete(np.arange(count), held)
             return fixmatch.refit(first(held), weak[kept], labels[kept])
 
-        chosen = cross_validate(first, weak, lesson, self.seed)
-        if len(lesson.pool) and self.recipe.fixmatch != "never":
-            other = cross_validate(second, weak, lesson, self.seed)
-            is_kept = self.recipe.fixmatch == "always" or other.beats(chosen)
+        chosen = cross_validate(first, weak, labels, subsets.folds(self.seed))
+        if len(subsets.pool) and recipe.fixmatch != "never":
+            other = cross_validate(second, weak, labels, subsets.folds(self.seed))
+            is_kept = recipe.fixmatch == "always" or other.beats(chosen)
             chosen = other if is_kept else chosen
             self.findings["fixmatch"] = "kept" if is_kept else "stepped back"
             if not is_kept:

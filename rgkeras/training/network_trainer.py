@@ -3,31 +3,28 @@
 import zipfile
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from rgkeras.data.stored import StoredImages
-from rgkeras.diagnostics.metrics import Array
+from rgkeras.arrays import Array, Tensor
 from rgkeras.errors import InputError
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.methods import FixMatch, Supervised
 from rgkeras.methods.batches import batches
-from rgkeras.methods.method import Tensor
-from rgkeras.recipes.recipe import Descent, NetworkRecipe
 from rgkeras.training import devices
 from rgkeras.training.board import write_views
-from rgkeras.training.lesson import Lesson
+from rgkeras.training.recipe import Descent, NetworkRecipe
+from rgkeras.training.sets.stored import StoredImages
+from rgkeras.training.sets.subsets import Subsets
 from rgkeras.training.stage import Stage
 from rgkeras.training.to_onnx import to_onnx
 from rgkeras.training.trainer import Trainer
 
-R = TypeVar("R", bound=NetworkRecipe)
 
-
-class NetworkTrainer(Trainer[R]):
+class NetworkTrainer[R: NetworkRecipe](Trainer[R]):
     """The model is an encoder and a head. Subclasses say which, and how they are trained."""
 
     encoder: keras.Model
@@ -52,30 +49,30 @@ class NetworkTrainer(Trainer[R]):
         devices.compile_for_devices(stage.method, optimizer, self.compiles)
         self.histories[stage.name] = stage.run(self.run)
 
-    def teach_network(
-        self, method: Supervised, lesson: Lesson, schedule: Descent, optimizer: keras.Optimizer
+    def fit_network(
+        self, method: Supervised, subsets: Subsets, schedule: Descent, optimizer: keras.Optimizer
     ) -> None:
         """Train on the labels, and on the pool if `method` is FixMatch.
 
         The weights that are kept are the best on the validation images, if there are any, and else
         the last.
         """
-        images, labels = lesson.labelled, lesson.targets(lesson.labelled)
+        images, labels = subsets.labelled, subsets.targets(subsets.labelled)
         size = devices.even_batch(min(schedule.batch_size, len(images)))
         fixmatch = isinstance(method, FixMatch)
         name = "fixmatch" if fixmatch else "supervised"
 
         def stream(start: int) -> tf.data.Dataset:
             if isinstance(method, FixMatch):
-                return method.batches(images, labels, lesson.pool, size, self.seed, start)
+                return method.batches(images, labels, subsets.pool, size, self.seed, start)
             return batches((images, labels), size, self.seed, start)
 
-        predict, truth = in_batches(method), lesson.targets(lesson.validation)
+        predict, truth = in_batches(method), subsets.targets(subsets.validation)
 
         def validate(epochs: int) -> dict[str, float]:
             if not len(truth):
                 return {}
-            probabilities = predict(lesson.validation)
+            probabilities = predict(subsets.validation)
             return {
                 "validation_accuracy": np.mean(probabilities.argmax(axis=1) == truth),
                 "validation_loss": -np.log(
@@ -122,7 +119,7 @@ def in_batches(model: Callable[[Tensor], Tensor]) -> Callable[[StoredImages], Ar
 def load_keras_model(run: RunFolder) -> keras.Model:
     try:
         return keras.saving.load_model(run.keras_model, compile=False, safe_mode=True)
-    except (ValueError, TypeError, OSError, zipfile.BadZipFile):
+    except ValueError, TypeError, OSError, zipfile.BadZipFile:
         raise InputError(
             f"{run.keras_model} is damaged or is not an rgkeras model; copy or train it again."
         ) from None

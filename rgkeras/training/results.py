@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from rgkeras.console import log
-from rgkeras.data.stored import StoredImages
+from rgkeras.console import counted, log
 from rgkeras.diagnostics.metrics import score
 from rgkeras.inference.reference import MOST_LABELLED, MOST_POOL, Reference
 from rgkeras.inference.run_folder import FORMAT
 from rgkeras.report.run_report import Card, mistake_cards, write_report
 from rgkeras.training.comparison import comparison
-from rgkeras.training.lesson import Lesson
+from rgkeras.training.sets.stored import StoredImages
+from rgkeras.training.sets.subsets import Subsets
 from rgkeras.training.trainer import Trainer
 
 
 def finish_run(
     trainer: Trainer,
-    lesson: Lesson,
+    subsets: Subsets,
     unseen: dict[str, tuple[str, StoredImages]],
     record: dict[str, Any],
     left_out: dict[str, int],
@@ -30,10 +30,10 @@ def finish_run(
     Args:
         unseen: Images to score on, and their description, by key. The report shows the first.
         record: What `recipe.json` says of the run so far.
-        baseline: Taught the same labels with no pool, to be compared.
+        baseline: Fitted to the same labels with no pool, to be compared.
     """
-    run, classes = trainer.run, lesson.classes
-    used = len(lesson.labelled) + len(lesson.validation)
+    run, classes = trainer.run, subsets.classes
+    used = len(subsets.labelled) + len(subsets.validation)
     about = {
         "recipe": trainer.recipe.name,
         "classes": classes,
@@ -42,12 +42,16 @@ def finish_run(
         "labels_used": used,
         "labels_picked": record["labels_picked"],
     }
+    for_inference = {
+        "geometry": trainer.recipe.geometry,
+        "preparation": trainer.preparation.to_dict(),
+    }
     for each in filter(None, (trainer, baseline)):
-        each.save({"format": FORMAT, **about, "preparation": trainer.preparation.to_dict()})
+        each.save({"format": FORMAT, **about, **for_inference})
     if baseline:
         sets = [images for _, images in unseen.values()]
-        trainer.findings["comparison"] = comparison(trainer, baseline, lesson, sets)
-    _reference(trainer, lesson).save(run.reference)
+        trainer.findings["comparison"] = comparison(trainer, baseline, subsets, sets)
+    _reference(trainer, subsets).save(run.reference)
 
     scores: dict[str, Any] = {}
     mistakes: list[Card] = []
@@ -57,12 +61,7 @@ def finish_run(
         probabilities = trainer.outputs(images).probabilities
         if not scores:
             mistakes = mistake_cards(
-                probabilities,
-                classes,
-                images.ids,
-                images.labels,
-                images.__getitem__,
-                trainer.preparation,
+                probabilities, images.labels, images.ids, trainer.saved, images.__getitem__
             )
         scores[key] = {"data": title, **score(probabilities, images.labels, classes)}
         if unknown := list(scores[key]["classes"])[len(classes) :]:
@@ -71,14 +70,14 @@ def finish_run(
             )
 
     if trainer.out_of_fold is not None:
-        held_out = score(trainer.out_of_fold, lesson.labelled.labels, classes)
+        held_out = score(trainer.out_of_fold, subsets.labelled.labels, classes)
         scores["cross_validation"] = {"data": "the labelled set, held out in turn", **held_out}
 
-    ids = {"labelled": lesson.labelled.ids.tolist(), "validation": lesson.validation.ids.tolist()}
+    ids = {"labelled": subsets.labelled.ids.tolist(), "validation": subsets.validation.ids.tolist()}
     run.write_record({**record, **ids})
     metrics = {
         **about,
-        "pool": len(lesson.pool),
+        "pool": len(subsets.pool),
         "left_out": left_out,
         **trainer.findings,
         **scores,
@@ -86,9 +85,9 @@ def finish_run(
     facts = {
         "recipe": about["recipe"],
         "trained on": about["trained_on"],
-        "labels": f"{used:,}, {about['labels_picked']}; {len(lesson.validation)} for validation",
-        "pool": f"{len(lesson.pool):,} images",
-        "left out": ", ".join(f"{n:,} {why}" for why, n in left_out.items()).replace("_", " "),
+        "labels": f"{used:,}, {about['labels_picked']}; {len(subsets.validation)} for validation",
+        "pool": f"{len(subsets.pool):,} images",
+        "left out": left_out and counted(left_out).replace("_", " "),
         "did the pool help": trainer.findings.get("comparison", {}).get("sentence"),
         "seed": str(trainer.seed),
         "settings": ", ".join(f"{key}={value}" for key, value in trainer.recipe.to_dict().items()),
@@ -102,10 +101,10 @@ def finish_run(
     return run.metrics()
 
 
-def _reference(trainer: Trainer, lesson: Lesson) -> Reference:
-    labelled = lesson.labelled.sample(MOST_LABELLED)
-    images = labelled + lesson.pool.without(lesson.labelled).sample(MOST_POOL)
-    out_of_fold = np.empty((0, len(lesson.classes)), np.float32)
+def _reference(trainer: Trainer, subsets: Subsets) -> Reference:
+    labelled = subsets.labelled.sample(MOST_LABELLED)
+    images = labelled + subsets.pool.without(subsets.labelled).sample(MOST_POOL)
+    out_of_fold = np.empty((0, len(subsets.classes)), np.float32)
     if trainer.out_of_fold is not None:
-        out_of_fold = trainer.out_of_fold[np.isin(lesson.labelled.rows, labelled.rows)]
+        out_of_fold = trainer.out_of_fold[np.isin(subsets.labelled.rows, labelled.rows)]
     return Reference.of(trainer.outputs(images).embedding, images.labels, out_of_fold)

@@ -1,19 +1,16 @@
 """What the recipes that pretrain a scene encoder have in common."""
 
 from functools import cached_property
-from typing import TypeVar
 
 import keras
 
-from rgkeras.methods.method import Tensor
+from rgkeras.arrays import Tensor
 from rgkeras.networks.scene import layer_summaries
-from rgkeras.recipes.recipe import SimCLRRecipe
+from rgkeras.training.recipe import SimCLRRecipe
 from rgkeras.training.simclr_trainer import SimCLRTrainer
 
-R = TypeVar("R", bound=SimCLRRecipe)
 
-
-class SceneTrainer(SimCLRTrainer[R]):
+class SceneTrainer[R: SimCLRRecipe](SimCLRTrainer[R]):
     """SimCLR's loss is on the encoder's last block. The head reads the earlier ones too."""
 
     @cached_property

@@ -3,25 +3,23 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import keras
 
+from rgkeras.arrays import Array
 from rgkeras.console import log
-from rgkeras.data.stored import StoredImages
-from rgkeras.diagnostics.metrics import Array
 from rgkeras.diagnostics.neighbours import effective_rank, neighbour_accuracy
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.methods import SimCLR
 from rgkeras.methods.batches import batches
-from rgkeras.recipes.recipe import SimCLRRecipe
 from rgkeras.training.board import write_projector
 from rgkeras.training.devices import even_batch, to_float32
 from rgkeras.training.network_trainer import NetworkTrainer, in_batches, load_keras_model
+from rgkeras.training.recipe import SimCLRRecipe
+from rgkeras.training.sets.stored import StoredImages
 from rgkeras.training.stage import Stage
 from rgkeras.training.trainer import Pretrainer
-
-R = TypeVar("R", bound=SimCLRRecipe)
 
 WATCHED_IMAGES, WATCHES = 1000, 5
 COLLAPSED_RANK = 1.5
@@ -38,7 +36,7 @@ def one_cycle(peak: float, steps: int, weight_decay: float) -> keras.Optimizer:
     return optimizer
 
 
-class SimCLRTrainer(NetworkTrainer[R], Pretrainer[R]):
+class SimCLRTrainer[R: SimCLRRecipe](NetworkTrainer[R], Pretrainer[R]):
     is_pretrained = False
 
     def __post_init__(self) -> None:

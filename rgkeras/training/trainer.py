@@ -4,23 +4,22 @@ import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any
 
+from rgkeras.arrays import Array
 from rgkeras.data.preparation import Preparation
-from rgkeras.data.stored import StoredImages
-from rgkeras.diagnostics.metrics import Array
 from rgkeras.files import atomic
 from rgkeras.inference.model import METADATA_KEY, Model, Outputs
 from rgkeras.inference.run_folder import History, RunFolder
-from rgkeras.recipes.recipe import Recipe
-from rgkeras.training.lesson import Lesson
-
-R = TypeVar("R", bound=Recipe)
+from rgkeras.parallel import in_order
+from rgkeras.training.recipe import Recipe
+from rgkeras.training.sets.stored import StoredImages
+from rgkeras.training.sets.subsets import Subsets
 
 
 @dataclass
-class Trainer(ABC, Generic[R]):
-    """Carries out one recipe: `teach`, then `save`.
+class Trainer[R: Recipe](ABC):
+    """Carries out one recipe: `fit`, then `save`.
 
     Attributes:
         histories: For each stage.
@@ -36,18 +35,18 @@ class Trainer(ABC, Generic[R]):
     out_of_fold: Array | None = None
     findings: dict[str, Any] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
+    def __post_init__(self) -> None:  # noqa: B027
         """Subclasses make here whatever they need before any images."""
 
     @abstractmethod
-    def teach(self, lesson: Lesson) -> None:
+    def fit(self, subsets: Subsets) -> None:
         """Make the classifier."""
 
     @abstractmethod
     def finish(self) -> tuple[Any, Any]:
         """The finished `keras.Model`, and its equal as an `onnx.ModelProto`.
 
-        Both take uint8 `image` and give `embedding` and, if taught, `probabilities`.
+        Both take uint8 `image` and give `embedding` and, if fitted, `probabilities`.
         """
 
     @staticmethod
@@ -67,15 +66,15 @@ class Trainer(ABC, Generic[R]):
 
     def outputs(self, images: StoredImages) -> Outputs:
         """What the saved model gives. Every reported score comes from here."""
-        return self._saved.run_all(images.chunks(32))
+        return Outputs.joined(in_order(self.saved.run, images.chunks(32)))
 
     @cached_property
-    def _saved(self) -> Model:
+    def saved(self) -> Model:
         return Model(self.run.path)
 
 
-class Pretrainer(Trainer[R]):
-    """A trainer that can `load` or `pretrain` a featuriser first, and be saved untaught."""
+class Pretrainer[R: Recipe](Trainer[R]):
+    """A trainer that can `load` or `pretrain` a featuriser first, and be saved with no head."""
 
     @abstractmethod
     def load(self, pretrained: RunFolder) -> None:

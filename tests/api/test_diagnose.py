@@ -6,8 +6,8 @@ import pytest
 from rgkeras import api
 from rgkeras.data.open import open_data
 from rgkeras.data.preparation import FIRST
-from rgkeras.data.tables import read_table, write_table
 from rgkeras.inference.model import load_model
+from rgkeras.tables.files import read_table, write_table
 
 
 def holds(found, value):

@@ -7,7 +7,7 @@ import rasterio
 from rgkeras.api.fetch import fetch
 from rgkeras.data.open import open_data
 from rgkeras.errors import InputError
-from tests.archives import services
+from tests.fetching import services
 from tests.loopback import serving
 
 TERRA, LAND_COVER, *_ = services.LAYERS

@@ -5,12 +5,12 @@ import pytest
 from astropy.io import fits
 
 from rgkeras.api.fetch import fetch
-from rgkeras.archives.vizier import MIRABEST
 from rgkeras.data.open import open_data
 from rgkeras.data.preparation import FIRST
-from rgkeras.data.tables import read_table
 from rgkeras.errors import InputError
-from tests.archives import services
+from rgkeras.fetching.vizier import MIRABEST
+from rgkeras.tables.files import read_table
+from tests.fetching import services
 from tests.loopback import serving
 
 CATALOGUE = """name,alpha,delta,Maj,class

@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 from rgkeras import api
-from rgkeras.data.tables import read_table
 from rgkeras.inference import scan
+from rgkeras.tables.files import read_table
 from tests import radio_sky
 
 

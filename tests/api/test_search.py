@@ -46,9 +46,9 @@ def test_a_large_index_is_approximate_and_follows_its_store(index, pixels, tmp_p
     exact = api.search(index, pixels[:50], 10, plain=True)["id"]
     index = shutil.copytree(index, tmp_path / "index")
     monkeypatch.setattr(index_module, "EXACT_UP_TO", 100)
-    monkeypatch.setattr(index_module, "_TRAINING_PER_CELL", 30)
+    monkeypatch.setattr(index_module, "_CELLS_SEARCHED", 8)
     assert np.mean(api.search(index, pixels[:50], 10, plain=True)["id"] == exact) > 0.95
-    (before,) = index.glob("*.faiss")
+    (before,) = index.glob("cells-*.vectors.npy")
     store = Store(index)
     store.put(1, [("new", b"", "ok", MODEL.run(pixels[:1]).embedding[0])])
     assert api.search(index, pixels[:1], 1)["id"] == ["new"]

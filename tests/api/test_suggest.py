@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from rgkeras import api
-from rgkeras.data.tables import read_table
+from rgkeras.tables.files import read_table
 from tests.backbones import save_dinov2, save_scenes
 
 

@@ -1,4 +1,4 @@
-from tests.archives import services
+from tests.fetching import services
 from tests.loopback import closed_url, serving
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from rgkeras.console import log
 from rgkeras.data.labels import apply_labels
-from rgkeras.data.tables import write_table
 from rgkeras.errors import InputError
+from rgkeras.tables.files import write_table
 from tests.radio_sky import without_pixels
 
 IMAGES = without_pixels(["n/a 1.fits", "n/b.fits", "s/b.fits", "s/007.fits.gz", "=1+1"])
@@ -45,7 +45,7 @@ def test_faults_are_reported_by_name(labels_from, caplog):
         "match no image: lost.fits, nw/x/b.fits.",
         "match several images (give the whole path): b.fits.",
         "conflicting labels, left unlabelled: n/a 1.fits.",
-        "only one example: Rare.",
+        "fewer than two examples: Rare.",
     ):
         assert line in caplog.text
 

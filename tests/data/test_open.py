@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from rgkeras.data.open import open_data, read_labels
-from rgkeras.data.tables import write_table
 from rgkeras.errors import InputError
+from rgkeras.tables.files import write_table
 from tests.data.earth_files import land, noise, read, save_picture, save_raster
 
 NAMES = ["field/a.png", "sea/b.png", "town/c.png", "z.png"]

@@ -2,7 +2,7 @@ import httpx
 import pytest
 
 from rgkeras import api
-from rgkeras.data.tables import read_table
+from rgkeras.tables.files import read_table
 from tests.servers import running
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from rgkeras.data.tables import read_table
+from rgkeras.tables.files import read_table
 from tests.servers import running
 
 MARKUP = "<img src=x onerror=alert(1)>"

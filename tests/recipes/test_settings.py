@@ -1,10 +1,13 @@
+from pathlib import Path
+
 import pytest
 
 from rgkeras.errors import InputError
-from rgkeras.recipes import RECIPES
+from rgkeras.recipes import RECIPES, named_recipe
+from rgkeras.settings import declaration
 
 
-@pytest.mark.parametrize("recipe", RECIPES.values(), ids=RECIPES)
+@pytest.mark.parametrize("recipe", map(named_recipe, RECIPES), ids=RECIPES)
 def test_every_default_survives_being_typed(recipe):
     assert (
         recipe.with_settings({key: str(value) for key, value in recipe.to_dict().items()}) == recipe
@@ -24,4 +27,14 @@ def test_every_default_survives_being_typed(recipe):
 )
 def test_a_wrong_setting_names_the_rule(key, value, message):
     with pytest.raises(InputError, match=message):
-        RECIPES["tang-fixmatch"].with_settings({key: value})
+        named_recipe("tang-fixmatch").with_settings({key: value})
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_the_manual_describes_every_setting(name):
+    manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text(encoding="utf-8")
+    section, recipe = manual.split(f"## {name}\n")[1].split("## ")[0], named_recipe(name)
+    assert [line for line in section.splitlines() if line.startswith("| `")] == [
+        f"| `{key}` | {default} | {declaration(type(recipe), key).doc} |"
+        for key, default in recipe.to_dict().items()
+    ]

@@ -19,7 +19,7 @@ def test_one_typical_image_from_each_cluster_largest_first(clusters, seed):
 
 def test_in_a_continuum_each_choice_leaves_the_least_variance():
     vectors = np.random.default_rng(0).normal(size=(40, 4))
-    rows = choose(vectors, 5, is_continuum=True).tolist()
+    rows = choose(vectors, 5, geometry="continuum").tolist()
 
     centring = np.eye(40) - 1 / 40
     kernel = centring @ rbf_kernel(normalize(centring @ vectors), gamma=0.25) @ centring
@@ -48,18 +48,18 @@ def test_given_probabilities_it_spreads_over_the_doubtful_images(clusters):
     assert sorted(labels[rows]) == [2, 3, 4]
 
 
-@pytest.mark.parametrize("is_continuum", [False, True])
+@pytest.mark.parametrize("geometry", [None, "continuum"])
 @pytest.mark.parametrize("count", [1, 2, 25])
-def test_identical_images_still_give_distinct_rows(count, is_continuum):
-    rows = choose(np.ones((count, 8)), count, is_continuum=is_continuum)
+def test_identical_images_still_give_distinct_rows(count, geometry):
+    rows = choose(np.ones((count, 8)), count, geometry=geometry)
     assert sorted(rows) == list(range(count))
 
 
-@pytest.mark.parametrize("is_continuum", [False, True])
-def test_a_large_archive_is_sampled_from_end_to_end(is_continuum):
+@pytest.mark.parametrize("geometry", [None, "continuum"])
+def test_a_large_archive_is_sampled_from_end_to_end(geometry):
     labels = np.repeat(np.arange(8), 25_000)
     vectors = np.eye(8)[labels] + np.random.default_rng(0).normal(0, 0.05, (len(labels), 8))
-    assert sorted(labels[choose(vectors, 8, is_continuum=is_continuum)]) == list(range(8))
+    assert sorted(labels[choose(vectors, 8, geometry=geometry)]) == list(range(8))
 
 
 @pytest.mark.parametrize("n", [0, 9])

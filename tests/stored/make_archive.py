@@ -15,8 +15,8 @@ import numpy as np
 from PIL import Image
 
 from rgkeras import api
-from rgkeras.data.tables import write_table
 from rgkeras.labelling.decisions import APPROVED, FILE, LABELLING, Decisions
+from rgkeras.tables.files import write_table
 from tfds_builders.simulated_galaxies.simulation import CLASSES, simulate
 
 

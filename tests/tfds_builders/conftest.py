@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from rgkeras.data.named.registry import DATA_SETS
 from tests.loopback import serving
-from tfds_builders.registry import DATA_SETS
 
 
 @pytest.fixture(autouse=True)

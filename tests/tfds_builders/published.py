@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from tfds_builders.registry import DATA_SETS, Download
+from rgkeras.data.named.registry import DATA_SETS, Download
 
 CODES = ["100", "102", "104", "110", "112", "200", "201", "210", "300", "310"]
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from rgkeras.data.named.packs import open_tfds
+from rgkeras.data.named.registry import DATA_SETS
 from rgkeras.data.preparation import FIRST
-from rgkeras.data.tfds import open_tfds
 from rgkeras.errors import InputError
 from tests.loopback import closed_url
 from tests.tfds_builders.published import cutout, publish, write_batches, write_mirabest
-from tfds_builders.registry import DATA_SETS
 
 
 @pytest.fixture

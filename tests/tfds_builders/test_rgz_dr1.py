@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from rgkeras.data.named.packs import open_tfds
 from rgkeras.data.preparation import FIRST
-from rgkeras.data.tfds import open_tfds
 from rgkeras.errors import InputError
 from tests.tfds_builders.published import cutout, publish, write_batches
 

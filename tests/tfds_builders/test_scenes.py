@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from rgkeras.data.named.packs import open_tfds
 from rgkeras.data.preparation import RGB
-from rgkeras.data.tfds import open_tfds
 from rgkeras.errors import InputError
 from tests.tfds_builders.published import publish, write_tree, write_uc_merced
 

@@ -1,7 +1,7 @@
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from rgkeras.data.tfds import open_tfds
+from rgkeras.data.named.packs import open_tfds
 from tfds_builders.simulated_galaxies.simulation import CLASSES, simulate
 
 

@@ -10,10 +10,17 @@ from typing import Any, ClassVar
 import numpy as np
 import tensorflow_datasets as tfds
 
-from rgkeras.archives.rgz import read_fetched
+from rgkeras.console import log
+from rgkeras.data.image_set import WITHOUT_PIXELS
+from rgkeras.data.preparation import FIRST
+from rgkeras.data.radio.cutouts import read_fits
 from rgkeras.errors import InputError
+from rgkeras.fetching.cutout_table import TABLE
+from rgkeras.tables.files import read_table
 from tfds_builders.base import CUTOUT_SHAPE, BaseBuilder, Example, Splits, number, png
 from tfds_builders.batches import read_batches
+
+_COLUMNS = ("file", "ra_deg", "dec_deg", "LAS", "OL", "match")
 
 
 @dataclass(eq=False)
@@ -49,7 +56,7 @@ class Builder(BaseBuilder):
     def read_splits(self, source: Path, notes: list[str]) -> Splits:
         # An image can be filed twice, and a copy of a matched source is matched too.
         by_image: dict[bytes, Example] = {}
-        for example in read_fetched(source) if source.is_dir() else _read_batches(source):
+        for example in _read_fetched(source) if source.is_dir() else _read_batches(source):
             example["image"] = png(example["image"])
             first = by_image.setdefault(hashlib.sha256(example["image"]).digest(), example)
             first["mirabest_match"] |= example["mirabest_match"]
@@ -71,3 +78,23 @@ def _read_batches(archive: Path) -> Iterator[Example]:
     for _, (pixels, path, size, match) in read_batches(archive, ("filenames", "LAS", "mb_flag")):
         known = {"id": PurePosixPath(path).name, "image": pixels, "size": float(size)}
         yield known | {"mirabest_match": bool(match), "ra": math.nan, "dec": math.nan}
+
+
+def _read_fetched(folder: Path) -> Iterator[Example]:
+    """Each source that `fetch skyview --rgz-dr1` saved, masked and cut at its outermost level."""
+    table = read_table(folder / TABLE) if (folder / TABLE).exists() else {}
+    if not set(_COLUMNS) <= set(table):
+        raise InputError(
+            f"{folder} is not from `rgkeras fetch skyview DR1_FIRST_radio_classifications.csv "
+            f"--rgz-dr1 --out {folder}`; run that, or let it finish."
+        )
+    blank = 0
+    for name, ra, dec, size, level, match in zip(*map(table.__getitem__, _COLUMNS), strict=True):
+        pixels, status = read_fits(folder / name, str(folder / name), FIRST, size=size, level=level)
+        if status in WITHOUT_PIXELS:
+            blank += 1
+            continue
+        place = {"ra": ra, "dec": dec, "size": size}
+        yield {"id": str(name), "image": pixels, **place, "mirabest_match": bool(match)}
+    if blank:
+        log.info(f"Left out {blank:,} cutouts of {folder} in which nothing is detected.")

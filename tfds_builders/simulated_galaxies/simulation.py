@@ -1,8 +1,8 @@
 """Radio galaxies as FIRST would see them, in plain NumPy.
 
 A source is a few dozen round Gaussians: a core, and a chain along each of two jets that ends in a
-lobe. One number, `reach`, says how far along the jets the light gathers. It is mostly small for
-FRI and large for FRII, but the two ranges overlap, so no model can be always right.
+lobe. One number, `edge_brightening`, says how far along the jets the light gathers. It is mostly
+small for FRI and large for FRII, but the two ranges overlap, so no model can be always right.
 """
 
 from typing import NamedTuple
@@ -43,24 +43,26 @@ def simulate(seed: int, index: int) -> Galaxy:
     """Galaxy number `index` of the sky `seed`. Even numbers are FRI and odd ones FRII."""
     random = np.random.default_rng((seed, index))
     label = index % 2
-    reach = np.clip(random.normal((0.27, 0.73)[label], 0.16), 0, 1)
+    edge_brightening = np.clip(random.normal((0.27, 0.73)[label], 0.16), 0, 1)
     length = np.clip(random.lognormal(np.log(16), 0.5), 6, 60)
 
     # Arrays are (jet, step along it); positions are complex numbers.
     lengths = length * random.uniform(0.8, 1.2, (2, 1))
-    bend = random.normal(0, 0.6 - 0.5 * reach) * np.array([[1], [-1]]) + random.normal(0, 0.1)
+    bend = random.normal(0, 0.6 - 0.5 * edge_brightening) * np.array([[1], [-1]]) + random.normal(
+        0, 0.1
+    )
     angles = random.uniform(0, 2 * np.pi) + np.array([[0], [np.pi]]) + bend * _ALONG_JET
     widths = 0.4 + lengths * random.uniform(0.04, 0.13) * np.sin(2.4 * _ALONG_JET)
     scatter = random.normal(0, 0.6, (2, 12, 2)) @ (1, 1j)
     places = lengths * _ALONG_JET * np.exp(1j * angles) + widths * scatter
-    peaks = np.exp((reach - 0.5) * 10 * _ALONG_JET + random.normal(0, 0.5, (2, 12)))
+    peaks = np.exp((edge_brightening - 0.5) * 10 * _ALONG_JET + random.normal(0, 0.5, (2, 12)))
     peaks *= random.uniform(0.45, 1, (2, 1)) / peaks.max()
-    widths[:, -1] *= 1 - 0.8 * reach  # The hot spots.
-    peaks[:, -1] *= 1 + 3 * reach**2
+    widths[:, -1] *= 1 - 0.8 * edge_brightening  # The hot spots.
+    peaks[:, -1] *= 1 + 3 * edge_brightening**2
 
     # The core, and now and then unrelated point sources.
     others = random.poisson(0.25)
-    core = random.lognormal(1.6 - 3.2 * reach, 0.7)
+    core = random.lognormal(1.6 - 3.2 * edge_brightening, 0.7)
     places = np.concatenate([places.ravel(), [0], random.uniform(-70, 70, (others, 2)) @ (1, 1j)])
     peaks = np.concatenate([peaks.ravel(), [core], random.lognormal(-0.7, 0.7, others)])
     widths = np.hypot(np.concatenate([widths.ravel(), np.zeros(1 + others)]), _BEAM)

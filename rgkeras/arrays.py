@@ -1,0 +1,28 @@
+"""Plain arrays, as every layer uses them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Array = NDArray[Any]
+type Tensor = Any  # Of whichever backend Keras runs on.
+
+
+def square(image: Array, top: int, left: int, side: int, fill: float = 0) -> Array:
+    """The square with this first row and column, and `fill` where it lies beyond the image."""
+    inside = image[max(top, 0) : max(top + side, 0), max(left, 0) : max(left + side, 0)]
+    if inside.shape[:2] == (side, side):
+        return inside
+    padded = np.full((side, side, *image.shape[2:]), fill, image.dtype)
+    padded[max(-top, 0) :, max(-left, 0) :][: inside.shape[0], : inside.shape[1]] = inside
+    return padded
+
+
+def linked_groups(pairs: Array, count: int) -> NDArray[np.intp]:
+    """A number from zero for each of so many items, equal where a chain of pairs joins them."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), (count, count))
+    return connected_components(links, directed=False)[1].astype(np.intp)

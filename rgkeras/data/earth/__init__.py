@@ -1,0 +1,1 @@
+"""Georeferenced scenes: their tiles, where those lie, and labels and results on the map."""

@@ -1,0 +1,268 @@
+"""Windows of a GeoTIFF, a VRT, a picture with a world file, or one file a band, by rasterio."""
+
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache, cached_property
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+from numpy.typing import NDArray
+from rasterio.crs import CRS
+from rasterio.enums import ColorInterp, MaskFlags, Resampling
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.windows import Window
+
+from rgkeras.data.earth.places import METRES_A_DEGREE, WGS84
+from rgkeras.data.image_set import Pixels
+from rgkeras.data.rasters.bands import Bands, band_file, named, unnamed
+from rgkeras.data.rasters.formats import Readable, sniff, vrt_sources
+from rgkeras.data.rasters.pictures import refuse_if_enormous
+from rgkeras.data.rasters.raster import MAX_BANDS, BandChoice, Raster
+from rgkeras.errors import InputError
+
+MAX_SCENE_SIDE = 500_000
+
+_BRIGHTEST_REFLECTANCE = 10_000
+_JPEG_BLACK = 4
+_WORTH_AVERAGING = 1.1
+# From processing baseline 04.00, Sentinel-2 adds 1,000 to every value, and the bands do not say so.
+_RAISED_SENTINEL = re.compile(r"S2._MSIL\w\w_\w+_N0[4-9]\d\d_\w+\.SAFE.GRANULE.*_B\w+\.jp2$")
+
+_Masked = tuple[NDArray[Any], NDArray[np.bool_]]
+
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
+
+
+class DifferentGroundError(InputError):
+    """Files that were taken for the bands of one scene are not."""
+
+
+@contextmanager
+def open_scene(sources: Sequence[Readable]) -> Iterator[Scene]:
+    """Several sources are the bands of one scene. A scene serves one thread."""
+    # Listing a folder on every open would make a large one quadratic.
+    with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"), ExitStack() as stack:
+        with _damage_reported():
+            scene = Scene([stack.enter_context(_open(source)) for source in sources])
+        yield scene
+
+
+def _open(source: Readable) -> Any:
+    driver = sniff(source)[0]
+    if driver in (None, "FITS"):
+        raise InputError("it is not a TIFF, JPEG 2000 or VRT file, or a picture")
+    if driver == "VRT":
+        if not isinstance(source, Path):
+            raise InputError("it is a VRT, which only points at other files; send a GeoTIFF")
+        vrt_sources(source)
+    return rasterio.open(source.absolute() if isinstance(source, Path) else source, driver=driver)
+
+
+@contextmanager
+def _damage_reported() -> Iterator[None]:
+    try:
+        yield
+    except RasterioError as error:
+        raise InputError(f"it is damaged ({error.__cause__ or error})") from error
+
+
+class Scene:
+    """Bands on the pixel grid of the finest of them."""
+
+    def __init__(self, datasets: Sequence[Any]) -> None:
+        self._grid = max(datasets, key=lambda dataset: dataset.width)
+        self.width, self.height, self.transform = (
+            self._grid.width,
+            self._grid.height,
+            self._grid.transform,
+        )
+        for dataset in datasets:
+            self._check(dataset)
+        self._is_stack = len(datasets) > 1
+        self._layers = [
+            (dataset, number) for dataset in datasets for number in _data_bands(dataset)
+        ]
+        self._palette = self._read_palette()
+        self.bands = self._name_bands()
+
+    def _check(self, dataset: Any) -> None:
+        if max(dataset.shape) > MAX_SCENE_SIDE or not 0 < dataset.count <= MAX_BANDS:
+            raise InputError(
+                f"it claims {dataset.width:,} × {dataset.height:,} pixels in {dataset.count} "
+                f"bands; the limits are {MAX_SCENE_SIDE:,} pixels a side and {MAX_BANDS} bands"
+            )
+        if dataset.dtypes[0].startswith("complex"):
+            raise InputError("its values are complex; save their amplitude")
+        block_bytes = np.dtype(dataset.dtypes[0]).itemsize * dataset.count
+        block_rows, block_columns = dataset.block_shapes[0]
+        refuse_if_enormous(block_rows, block_columns, block_bytes)
+        if dataset is not self._grid and not (
+            dataset.crs == self._grid.crs
+            and np.allclose(dataset.bounds, self._grid.bounds, rtol=0, atol=max(dataset.res))
+        ):
+            names = " and ".join(Path(each.name).name for each in (dataset, self._grid))
+            raise DifferentGroundError(f"{names} cover different ground")
+
+    def _read_palette(self) -> Pixels | None:
+        if self._grid.colorinterp[0] != ColorInterp.palette:
+            return None
+        colours = np.array([colour[:3] for colour in self._grid.colormap(1).values()], np.uint8)
+        return colours if np.ptp(colours, axis=1).any() else colours[:, :1]
+
+    def _name_bands(self) -> Bands:
+        if self._palette is not None:
+            return unnamed(self._palette.shape[1], is_picture=True)
+        file_name = Path(self._grid.name).name
+        if self._is_stack:
+            found = [band_file(Path(dataset.name).name) for dataset, _ in self._layers]
+            return named([each.band for each in found if each], file_name)
+        descriptions, roles = self._grid.descriptions, self._grid.colorinterp
+        names = [
+            descriptions[number - 1] or _colour_name(roles[number - 1])
+            for _, number in self._layers
+        ]
+        if any(names):
+            bands = named([name or f"band{at + 1}" for at, name in enumerate(names)], file_name)
+            if len(set(bands.names)) == len(names):
+                return bands
+        return unnamed(len(names), is_picture=self._grid.dtypes[0] == "uint8")
+
+    @cached_property
+    def crs(self) -> CRS | None:
+        if self.transform.is_identity:
+            return None
+        if crs := self._grid.crs:
+            return crs if crs.is_projected or crs.is_geographic else None
+        # A world file has no place for a coordinate system, and map services leave it unsaid.
+        fits_globe = (np.abs(self._grid.bounds) <= (181, 91, 181, 91)).all()
+        return CRS.from_string(WGS84) if fits_globe and self._grid.driver != "GTiff" else None
+
+    @property
+    def crs_name(self) -> str:
+        return _crs_name(self.crs.wkt) if self.crs else ""
+
+    @cached_property
+    def resolution(self) -> float | None:
+        """Metres from one row to the next, in the map's projection."""
+        if self.crs is None:
+            return None
+        metres = METRES_A_DEGREE if self.crs.is_geographic else self.crs.linear_units_factor[1]
+        return float(self._grid.res[1] * metres)
+
+    def read(
+        self, choice: BandChoice, tile: Sequence[int] | None = None, resolution: float | None = None
+    ) -> Raster:
+        """The whole scene, or a square tile (x, y, side), whose part beyond the scene is missing.
+
+        Finer pixels are averaged down to `resolution`, in metres.
+        """
+        x, y, width, height = (*tile, tile[2]) if tile else (0, 0, self.width, self.height)
+        shrink = resolution / self.resolution if resolution and self.resolution else 1
+        shrink = shrink if shrink > _WORTH_AVERAGING else 1
+        rows, columns = (max(1, round(side / shrink)) for side in (height, width))
+        depth = 1 if self._grid.dtypes[0] == "uint8" else 4
+        refuse_if_enormous(rows, columns, depth * len(choice.indexes))
+        inside = Window(x, y, min(width, self.width - x), min(height, self.height - y))
+        shape = (max(1, round(inside.height / shrink)), max(1, round(inside.width / shrink)))
+        with _damage_reported():
+            if self._palette is None:
+                values, missing = self._read_bands(choice.indexes, inside, shape, bool(tile))
+            else:
+                values, missing = self._read_colours(
+                    self._palette[:, choice.indexes], inside, shape
+                )
+        if shape != (rows, columns):
+            padding = ((0, rows - shape[0]), (0, columns - shape[1]), (0, 0))
+            values, missing = np.pad(values, padding), np.pad(missing, padding, constant_values=1)
+        return choice.raster(
+            values,
+            missing=missing if missing.any() else None,
+            resolution=self.resolution and self.resolution * height / rows,
+            is_tile=bool(tile),
+            is_sixteen_bit_picture=self._is_sixteen_bit_picture(values),
+        )
+
+    def _read_bands(
+        self, indexes: list[int], window: Window, shape: tuple[int, int], is_tile: bool
+    ) -> _Masked:
+        by_dataset = groupby((self._layers[index] for index in indexes), itemgetter(0))
+        parts = [
+            self._read_stored(dataset, [number for _, number in layers], window, shape)
+            for dataset, layers in by_dataset
+        ]
+        values, missing = (np.concatenate(each) for each in zip(*parts, strict=True))
+        values[missing] = 0
+        if (is_tile or self.crs) and len(indexes) >= 3:
+            # Black in every band is how most products mark gaps, whether or not they declare it.
+            black = _JPEG_BLACK if self._grid.driver == "JPEG" else 0
+            missing |= (np.abs(values) <= black).all(axis=0)
+        scales, offsets = self._calibration[indexes].T[..., None, None]
+        if (scales != 1).any() or offsets.any():
+            values = np.where(missing, 0, values * scales + offsets)
+        if values.dtype != np.uint8:
+            values = values.astype(np.float32, copy=False)
+        return np.moveaxis(values, 0, 2), np.moveaxis(missing, 0, 2)
+
+    @cached_property
+    def _calibration(self) -> NDArray[np.float64]:
+        """Each band's scale and offset."""
+        if self._grid.driver == "JP2OpenJPEG" and _RAISED_SENTINEL.search(self._grid.name):
+            return np.tile([1.0, -1000.0], (len(self._layers), 1))
+        return np.array([(of.scales[band - 1], of.offsets[band - 1]) for of, band in self._layers])
+
+    def _read_stored(
+        self, dataset: Any, numbers: list[int], window: Window, shape: tuple[int, int]
+    ) -> _Masked:
+        """As (bands, rows, columns), from a dataset whose grid may be coarser than the scene's."""
+        across, down = dataset.width / self.width, dataset.height / self.height
+        x, y, width, height = window.flatten()
+        request = {
+            "window": Window(x * across, y * down, width * across, height * down),
+            "out_shape": (len(numbers), *shape),
+            "resampling": Resampling.average if height * down >= shape[0] else Resampling.bilinear,
+        }
+        values = dataset.read(numbers, **request)
+        missing = np.zeros(values.shape, bool)
+        if values.dtype.kind != "u":
+            missing = (values == -9999) | ~(np.abs(values) < 1e30)  # Often left undeclared.
+        flags = dataset.mask_flag_enums[numbers[0] - 1]
+        alpha_is_data = MaskFlags.alpha in flags and len(self._layers) == dataset.count
+        if MaskFlags.all_valid not in flags and not alpha_is_data:
+            missing |= dataset.read_masks(numbers, **request) == 0
+        return values, missing
+
+    def _read_colours(self, palette: Pixels, window: Window, shape: tuple[int, int]) -> _Masked:
+        entries = self._grid.read(1, window=window, out_shape=shape, masked=True)
+        colours = palette.take(entries.data, axis=0, mode="clip")
+        missing = np.broadcast_to(np.ma.getmaskarray(entries)[..., None], colours.shape)
+        return colours * ~missing, missing
+
+    def _is_sixteen_bit_picture(self, values: NDArray[Any]) -> bool:
+        is_plain = self._grid.dtypes[0] == "uint16" and len(self._layers) in (1, 3) and not self.crs
+        return is_plain and values.max() > _BRIGHTEST_REFLECTANCE
+
+
+@cache  # Finding a code searches a database.
+def _crs_name(wkt: str) -> str:
+    crs = CRS.from_wkt(wkt)
+    return ":".join(crs.to_authority() or ()) or str(crs.to_proj4())
+
+
+def _data_bands(dataset: Any) -> list[int]:
+    """All but transparency. GDAL calls any fourth 8-bit band alpha, so a name overrules it."""
+    described = zip(dataset.indexes, dataset.colorinterp, dataset.descriptions, strict=True)
+    return [
+        number
+        for number, role, description in described
+        if role != ColorInterp.alpha or (description or "alpha").lower() != "alpha"
+    ]
+
+
+def _colour_name(role: ColorInterp) -> str | None:
+    return None if role in (ColorInterp.gray, ColorInterp.undefined) else role.name

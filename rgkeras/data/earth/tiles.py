@@ -1,0 +1,165 @@
+"""Cutting scenes into tiles; where each tile lies; which tiles are neighbours."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from rasterio.transform import Affine
+
+from rgkeras.arrays import linked_groups
+from rgkeras.console import log, progress
+from rgkeras.data.earth.places import METRES_A_DEGREE, place_columns
+from rgkeras.data.earth.scenes import MAX_SCENE_SIDE, Scene, open_scene
+from rgkeras.data.image_set import Rows, Texts
+from rgkeras.data.options import DataOptions
+from rgkeras.data.preparation import Preparation
+from rgkeras.data.rasters.formats import Entry
+from rgkeras.data.rasters.raster import SCALE_TOLERANCE
+from rgkeras.data.sky import unit_vectors
+from rgkeras.errors import InputError
+from rgkeras.tables.columns import TEXT, texts
+
+DEFAULT_TILE = 256
+LARGEST_UNCUT = 1024
+MAX_TILES = 2_000_000
+BLOCK = 4
+
+
+class Tiling(NamedTuple):
+    """One row a tile, or a file that is left whole. `FileReader` explains the first two."""
+
+    entry_of_row: Rows
+    tiles: NDArray[np.int32]
+    ids: Texts
+    columns: dict[str, NDArray[Any]]
+    groups: Rows | None
+
+
+class _Grid(NamedTuple):
+    """One file's tiles. `side` is zero if it is left whole."""
+
+    side: int = 0
+    width: int = 1
+    height: int = 1
+    transform: Affine = Affine.identity()
+    crs: str = ""
+    resolution: float = np.nan
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        side = self.side or max(self.width, self.height)
+        return -(-self.height // side), -(-self.width // side)
+
+
+def cut(entries: Sequence[Entry], options: DataOptions, preparation: Preparation | None) -> Tiling:
+    """Read each scene's header, and lay out its tiles in rows from the top left."""
+    grids = _read_headers(entries, options, preparation)
+    shapes = np.array([grid.shape for grid in grids])
+    counts = shapes.prod(axis=1)
+    entry = np.repeat(np.arange(len(grids)), counts)
+    row, column = np.divmod(
+        np.arange(len(entry)) - (counts.cumsum() - counts)[entry], shapes[entry, 1]
+    )
+    side, width, height, transform, crs, resolution = (
+        np.array(field)[entry] for field in zip(*grids, strict=True)
+    )
+    x, y = column * side, row * side
+    width = np.where(side, np.minimum(side, width - x), width)
+    height = np.where(side, np.minimum(side, height - y), height)
+
+    ids = np.array([each.id for each in entries], TEXT)[entry]
+    columns: dict[str, NDArray[Any]] = {}
+    if side.any():
+        columns = {"x": x, "y": y, "width": width, "height": height}
+        for mark, values in zip(("#x", "_y", "_w", "_h"), columns.values(), strict=True):
+            np.add(ids, mark + values.astype(TEXT), out=ids, where=side > 0)
+        log.info(f"Cut into {np.count_nonzero(side):,} tiles of {side.max()} pixels.")
+    # Without a georeference, each scene is a world of its own, measured in tiles.
+    centres = np.column_stack([column, row, (entry + 1) * MAX_SCENE_SIDE]).astype(float)
+    if (is_mapped := crs != "").any():
+        columns |= place_columns(transform, crs, x, y, width, height)
+        ground = resolution * np.where(side, side, np.maximum(width, height))
+        radius = np.degrees(METRES_A_DEGREE) / np.median(ground[is_mapped])
+        on_globe = radius * unit_vectors(columns["lon"], columns["lat"])
+        centres = np.where(np.isfinite(on_globe), on_globe, centres)
+    groups = spatial_groups(centres) if columns else None
+    return Tiling(
+        entry, np.column_stack([x, y, side]).astype(np.int32), texts(ids), columns, groups
+    )
+
+
+def _read_headers(
+    entries: Sequence[Entry], options: DataOptions, preparation: Preparation | None
+) -> list[_Grid]:
+    grids, total = [], 0
+    with progress("Reading headers", len(entries)) as advance:
+        for entry in entries:
+            grids.append(_grid(entry, options, preparation))
+            total += math.prod(grids[-1].shape)
+            if total > MAX_TILES:
+                raise InputError(
+                    f"{entry.id} takes the tiles past the limit of {MAX_TILES:,}; "
+                    "give fewer scenes at a time, or a larger --tile."
+                )
+            advance(1)
+    return grids
+
+
+def _grid(entry: Entry, options: DataOptions, preparation: Preparation | None) -> _Grid:
+    if entry.may_be_mapped or options.get("tile") or (preparation and preparation.tile):
+        try:
+            with open_scene([Path(str(file)) for file in entry.files]) as scene:
+                side = _tile_side(scene, options, preparation)
+                place = (scene.transform, scene.crs_name, scene.resolution or np.nan)
+                return _Grid(side, scene.width, scene.height, *place)
+        except InputError:
+            pass  # It gets a status, and the reason, when it is read.
+    return _Grid()
+
+
+def _tile_side(scene: Scene, options: DataOptions, preparation: Preparation | None) -> int:
+    asked, longest = options.get("resolution"), max(scene.width, scene.height)
+    shrink = max(asked / scene.resolution, 1) if asked and scene.resolution else 1
+    side: float = longest
+    if tile := options.get("tile"):
+        side = tile * shrink
+    elif preparation and preparation.footprint and preparation.resolution and scene.resolution:
+        side = preparation.footprint / min(
+            scene.resolution, preparation.resolution * SCALE_TOLERANCE
+        )
+    elif preparation and preparation.tile:
+        side = preparation.tile
+    elif scene.resolution and longest / shrink > LARGEST_UNCUT:
+        side = DEFAULT_TILE * shrink
+    return round(side) if longest > side * SCALE_TOLERANCE else 0
+
+
+def spatial_groups(centres: NDArray[np.float64]) -> Rows:
+    """A group for each (images, 3) position, given in units of an image's side.
+
+    Images that touch, overlap or repeat a place share a group. A patch of more than `BLOCK`² places
+    is cut into blocks `BLOCK` across, or else one scene could never be split.
+    """
+    from scipy.spatial import KDTree
+
+    # Rounding merges repeats, which would otherwise make a pair of every two dates.
+    place = _numbered(np.round(centres * 8))
+    places = centres[np.unique(place, return_index=True)[1]]
+    patch = linked_groups(KDTree(places).query_pairs(1.6, output_type="ndarray"), len(places))
+    # The two axes that lie most nearly along the ground, so that blocks are about square.
+    upright = np.abs(places[np.unique(patch, return_index=True)[1]]).argmax(axis=1)[patch]
+    blocks = np.where(np.arange(3) == upright[:, None], 0, places // BLOCK)
+    blocks[np.bincount(patch)[patch] <= BLOCK**2] = 0
+    return _numbered(np.column_stack([patch, blocks]))[place]
+
+
+def _numbered(rows: NDArray[Any]) -> Rows:
+    """A number from zero for each distinct row; `np.unique(axis=0)` is slower."""
+    numbers = np.zeros(len(rows), np.intp)
+    for column in rows.T:
+        rank = np.unique(column, return_inverse=True)[1]
+        numbers = np.unique(numbers * len(rows) + rank, return_inverse=True)[1]
+    return numbers

@@ -1,0 +1,1 @@
+"""FITS cutouts, mosaics and catalogues."""

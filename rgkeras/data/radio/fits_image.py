@@ -1,0 +1,310 @@
+"""The sky image in a FITS file: its header, its geometry, and windows of its pixels.
+
+It is read here, as astropy takes longer to parse a header than a cutout takes to prepare.
+"""
+
+import gzip
+import io
+import math
+import mmap
+import os
+import re
+import tempfile
+import warnings
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+from threading import Lock
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rgkeras.data.radio.pixels import Beam, Floats, Plane
+from rgkeras.errors import InputError
+from rgkeras.files import cache_dir
+
+FitsFile = Path | bytes | IO[bytes]
+
+FITS_SUFFIXES = (".fits", ".fit", ".fts", ".fz", ".fits.gz", ".fit.gz", ".fts.gz")
+MAX_SIDE = 200_000
+MAX_UNPACKED_BYTES = 2**31
+_STRIP = 2**22  # Bytes of pixels that are held in memory at once.
+_BLOCK, _CARD = 2880, 80
+_MAX_HEADER = 5000 * _BLOCK
+_TYPES = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
+_VALUE = re.compile(r"\s*(?:'([^']*)'|([^/]*))")
+_WCS_KEY = re.compile(
+    r"NAXIS|C(TYPE|UNIT|RVAL|RPIX|DELT|ROTA|D\d)|P[CVS]\d|[AB]P?_|L..POLE|RADE|EQUINOX|EPOCH"
+)
+_AIPS_BEAM = re.compile(rb"CLEAN BMAJ= *([\d.E+-]+) +BMIN= *([\d.E+-]+)")
+_SKYVIEW_BEAM = re.compile(rb'COMMENT Resolution: *(\d+\.?\d*)"')
+
+
+class Header:
+    """A header's values."""
+
+    def __init__(self, raw: bytes) -> None:
+        self.raw = raw
+        cards = np.frombuffer(raw, f"S{_CARD}")
+        valued = cards[np.frombuffer(raw, "S1")[8::_CARD] == b"="].tolist()
+        self._cards = {card[:8].rstrip().upper().decode("latin-1"): card[9:] for card in valued}
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._cards
+
+    def cards(self, keys: re.Pattern[str]) -> bytes:
+        """Only the cards whose keys match, so that a fault in another cannot matter."""
+        chosen = (
+            f"{key:8}=".encode() + rest for key, rest in self._cards.items() if keys.match(key)
+        )
+        return b"".join(re.sub(rb"[^ -~]", b" ", card).ljust(_CARD) for card in chosen)
+
+    def text(self, key: str) -> str:
+        value = _VALUE.match(self._cards.get(key, b"").decode("latin-1"))
+        return (value[1] or value[2] or "").strip() if value else ""
+
+    def number(self, key: str, default: float = 0) -> float:
+        if key not in self:
+            return default
+        try:
+            return float(self.text(key).upper().replace("D", "E"))
+        except ValueError:
+            return default
+
+    def axes(self, prefix: str = "") -> list[int]:
+        """Lengths in FITS order: columns first."""
+        count = min(int(self.number(f"{prefix}NAXIS")), 999)
+        return [int(self.number(f"{prefix}NAXIS{axis + 1}")) for axis in range(count)]
+
+    @cached_property
+    def data_bytes(self) -> int:
+        values = math.prod(self.axes() or [0]) + int(self.number("PCOUNT"))
+        return max(values, 0) * abs(int(self.number("BITPIX"))) // 8
+
+    @cached_property
+    def image_axes(self) -> list[int]:
+        """The axes of the image here; none for a table, or the bytes that TOPCAT puts first."""
+        if self.text("ZIMAGE") == "T":
+            return self.axes("Z")
+        axes = self.axes() if self.text("XTENSION") in ("", "IMAGE") else []
+        return axes if sum(length > 1 for length in axes) >= 2 and min(axes) > 0 else []
+
+
+def _headers(stream: IO[bytes]) -> Iterator[tuple[Header, int]]:
+    """Each header, with where its data start."""
+    while (block := stream.read(_BLOCK)).startswith((b"SIMPLE", b"XTENSION")):
+        blocks = [block]
+        while len(block) == _BLOCK and b"END     " not in np.frombuffer(block, "S8")[::10].tolist():
+            blocks.append(block := stream.read(_BLOCK))
+            if len(blocks) * _BLOCK > _MAX_HEADER:
+                break
+        if len(block) < _BLOCK or len(blocks) * _BLOCK > _MAX_HEADER:
+            raise ValueError("its header has no end")
+        header, start = Header(b"".join(blocks)), stream.tell()
+        yield header, start
+        if isinstance(stream, gzip.GzipFile) and start + header.data_bytes > MAX_UNPACKED_BYTES:
+            return
+        stream.seek(start + math.ceil(header.data_bytes / _BLOCK) * _BLOCK)
+
+
+@contextmanager
+def _opened(file: FitsFile, name: str) -> Iterator[IO[bytes]]:
+    try:
+        with ExitStack() as stack:
+            stream: Any = stack.enter_context(file.open("rb")) if isinstance(file, Path) else file
+            stream = io.BytesIO(stream) if isinstance(stream, bytes) else stream
+            stream.seek(0)
+            magic = stream.read(8)
+            stream.seek(0)
+            if magic.startswith((b"\x89HDF", b"\x0e\x03\x13\x01")):
+                raise InputError(f"{name} is an HDF file; export the image as FITS.")
+            if not magic.startswith((b"SIMPLE", b"\x1f\x8b")):
+                raise InputError(f"{name} is not a FITS file: it does not start with SIMPLE.")
+            if not magic.startswith(b"SIMPLE"):
+                stream = gzip.GzipFile(fileobj=stream)
+            yield stream
+    except InputError, MemoryError:
+        raise
+    except Exception as error:  # A damaged file can fail in gzip, zlib, astropy or arithmetic.
+        raise InputError(f"{name} cannot be read as FITS: {error}.") from None
+
+
+def holds_only_tables(path: Path) -> bool:
+    try:
+        with _opened(path, str(path)) as stream:
+            tables = False
+            for header, _ in _headers(stream):
+                if header.image_axes:
+                    return False
+                tables |= "TABLE" in header.text("XTENSION")
+            return tables
+    except InputError:
+        return False  # The image reader will say what is wrong with it.
+
+
+class FitsImage:
+    """The first image in a file, in any extension. Slicing it gives float32, NaN where blank.
+
+    Opening reads the header alone. A large file is read a window at a time; if compressed, it is
+    first unpacked into a nameless file in the cache folder.
+    """
+
+    def __init__(self, file: FitsFile, name: str) -> None:
+        self.name, self._file, self._lock = name, file, Lock()
+        self._pixels: Any = None
+        with _opened(file, name) as stream:
+            found = (each for each in enumerate(_headers(stream)) if each[1][0].image_axes)
+            try:
+                self._extension, (self.header, self._start) = next(found)
+            except StopIteration:
+                raise InputError(f"{name} holds no image.") from None
+            self._is_tiled = self.header.text("ZIMAGE") == "T"
+            self._check(stream)
+        self._axes = [axis + 1 for axis, length in enumerate(self.header.image_axes) if length > 1]
+        self.shape = tuple(self.header.image_axes[axis - 1] for axis in reversed(self._axes))
+
+    def _check(self, stream: IO[bytes]) -> None:
+        axes = [length for length in self.header.image_axes if length != 1]
+        claim = f"{self.name} claims {' × '.join(f'{length:,}' for length in axes)} pixels"
+        if len(axes) != 2:
+            raise InputError(f"{claim}: a cube, not an image. Save one plane or a moment map.")
+        if max(axes) > MAX_SIDE:
+            raise InputError(f"{claim}; the limit is {MAX_SIDE:,} a side.")
+        gzipped = isinstance(stream, gzip.GzipFile)
+        unpacked = 4 * math.prod(axes) if self._is_tiled else self.header.data_bytes * gzipped
+        if unpacked > MAX_UNPACKED_BYTES:
+            raise InputError(f"{claim}, over the 2 GiB allowed when compressed; unpack it first.")
+        if not gzipped and stream.seek(0, io.SEEK_END) < self._start + self.header.data_bytes:
+            raise InputError(f"{claim}, but the file ends before they do; fetch it again.")
+
+    def __getitem__(self, window: tuple[slice, slice]) -> Floats:
+        with self._lock:
+            if self._pixels is None:
+                with _opened(self._file, self.name) as stream:
+                    self._pixels = self._load(stream)
+        try:
+            stored = self._pixels[window]
+        except ValueError:
+            raise InputError(f"{self.name} was cut short while it was being read.") from None
+        values = stored.astype(np.float32)
+        if not self._is_tiled:  # astropy has scaled those.
+            scale, zero = self.header.number("BSCALE", 1), self.header.number("BZERO")
+            if (scale, zero) != (1, 0):
+                values = (stored.astype(np.float64) * scale + zero).astype(np.float32)
+            if stored.dtype.kind != "f" and "BLANK" in self.header:
+                values[stored == self.header.number("BLANK")] = np.nan
+        return values
+
+    def _load(self, stream: IO[bytes]) -> Plane:
+        dtype = np.dtype("f4" if self._is_tiled else _TYPES[int(self.header.number("BITPIX"))])
+        length = math.prod(self.shape) * dtype.itemsize
+        if self._is_tiled:
+            parts = self._unpacked_tiles(stream)
+        elif length > _STRIP and isinstance(stream, io.BufferedReader):
+            return _OnDisk(stream, self._start, self.shape, dtype)
+        else:
+            stream.seek(self._start)
+            parts = (stream.read(min(_STRIP, length - at)) for at in range(0, length, _STRIP))
+        if length <= _STRIP:
+            return np.ndarray(self.shape, dtype, b"".join(parts))
+        cache_dir().mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=cache_dir()) as unpacked:
+            unpacked.writelines(parts)
+            unpacked.flush()
+            if unpacked.tell() < length:
+                raise EOFError("it ends before its pixels do")
+            return _OnDisk(unpacked, 0, self.shape, dtype)
+
+    def _unpacked_tiles(self, stream: IO[bytes]) -> Iterator[bytes]:
+        from astropy.io import fits
+
+        with warnings.catch_warnings(action="ignore"):
+            section = fits.open(stream, memmap=False)[self._extension].section
+        rows = max(_STRIP // (4 * self.shape[1]), int(self.header.number("ZTILE2", 1)))
+        for top in range(0, self.shape[0], rows):
+            window = iter([slice(top, top + rows), slice(None)])
+            index = tuple(next(window) if length > 1 else 0 for length in section.shape)
+            yield np.asarray(section[index], np.float32).tobytes()
+
+    @cached_property
+    def beam(self) -> Beam | None:
+        """From BMAJ and BMIN, or where AIPS and SkyView leave it."""
+        major, minor = self.header.number("BMAJ"), self.header.number("BMIN")
+        if major > 0:
+            return Beam(3600 * major, 3600 * (minor if minor > 0 else major))
+        if self.header.text("SURVEY") == "FIRST":
+            return Beam(5.4, 5.4)  # SkyView rounds it to 5.
+        if cleaned := _AIPS_BEAM.findall(self.header.raw):
+            return Beam(*(3600 * float(width) for width in cleaned[-1]))
+        quoted = _SKYVIEW_BEAM.search(self.header.raw)
+        return Beam(float(quoted[1]), float(quoted[1])) if quoted else None
+
+    @cached_property
+    def wcs(self) -> Any:
+        """astropy's celestial WCS for (column, row)."""
+        from astropy.io import fits
+        from astropy.wcs import WCS
+
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                wcs = WCS(fits.Header.fromstring(self.header.cards(_WCS_KEY)), naxis=self._axes)
+            except Exception as error:  # wcslib has an exception class for each complaint.
+                raise InputError(f"{self.name} has unusable sky coordinates: {error}") from None
+        if not wcs.has_celestial:
+            raise InputError(f"{self.name} has no sky coordinates (CTYPE, CRVAL, CDELT).")
+        return wcs
+
+    def steps_at(self, rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[np.float64]:
+        """`Target.steps` at each of these pixels, which a wide projection makes differ."""
+        world = self.wcs.all_pix2world(
+            np.stack([columns, columns, columns + 1]), np.stack([rows, rows + 1, rows]), 0
+        )
+        longitude, latitude = np.radians([world[self.wcs.wcs.lng], world[self.wcs.wcs.lat]])
+        east = np.sin(longitude[1:] - longitude[0]) * np.cos(latitude[1:])
+        radians = np.array([east, latitude[1:] - latitude[0]])
+        return _steps(3600 * np.degrees(np.moveaxis(radians, -1, 0)))
+
+    def central_steps(self) -> NDArray[np.float64] | None:
+        """`Target.steps` at the middle, if the header has a scale. Most cutouts need no WCS."""
+        number, axes = self.header.number, self._axes[::-1]
+        if any(f"CD{axis}_{other}" in self.header for axis in axes for other in axes):
+            matrix = [[number(f"CD{i}_{j}") for j in axes] for i in axes]
+        else:
+            matrix = [
+                [number(f"CDELT{i}") * number(f"PC{i}_{j}", i == j) for j in axes] for i in axes
+            ]
+        (a, b), (c, d) = matrix
+        area = abs(a * d - b * c)
+        in_degrees = self.header.text(f"CUNIT{axes[0]}")[:3].lower() not in ("arc", "mas", "rad")
+        if not area > 0 or (in_degrees and area >= 1):  # Programs write CDELT = 1 for no scale.
+            return None
+        middle = [(length - 1) / 2 for length in self.shape]
+        offset = math.dist(middle, [number(f"CRPIX{axis}") for axis in axes]) * math.sqrt(area)
+        if offset > 3 or not in_degrees:
+            return self.steps_at(*np.array(middle)[:, None])[0]
+        return _steps(3600 * np.array(matrix))
+
+
+class _OnDisk:
+    """An array in a file. It is mapped for one window at a time, so no pages stay in memory."""
+
+    def __init__(
+        self, file: IO[bytes], start: int, shape: tuple[int, ...], dtype: np.dtype
+    ) -> None:
+        self.start, self.shape, self.dtype = start, shape, dtype
+        self.descriptor = os.dup(file.fileno())
+        weakref.finalize(self, os.close, self.descriptor)
+
+    def __getitem__(self, window: tuple[slice, slice]) -> NDArray[Any]:
+        end = self.start + math.prod(self.shape) * self.dtype.itemsize
+        with mmap.mmap(self.descriptor, end, access=mmap.ACCESS_READ) as mapped:
+            return np.ndarray(self.shape, self.dtype, mapped, self.start)[window].copy()
+
+
+def _steps(arcseconds: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Undo the stretch and shear of these pixel-to-sky matrices, but not their turn or mirror."""
+    _, stretch, axes = np.linalg.svd(np.nan_to_num(arcseconds))
+    return np.swapaxes(axes, -1, -2) @ (axes / np.maximum(stretch, 1e-9)[..., None])

@@ -1,0 +1,1 @@
+"""Pictures, rasters and arrays: their formats, their bands, and how they become 0–255."""

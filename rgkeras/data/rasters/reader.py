@@ -1,0 +1,114 @@
+"""What the readers of files and of arrays share: sampling, statuses and refusals."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+
+from rgkeras.console import log
+from rgkeras.data.image_set import Prepared, Rows, Status
+from rgkeras.data.options import DataOptions
+from rgkeras.data.preparation import Preparation
+from rgkeras.data.radio.pixels import PIXELS_PER_BEAM, Beam, suited_preparation
+from rgkeras.data.rasters.raster import (
+    Doubts,
+    Raster,
+    Result,
+    preparation_for,
+    prepare_raster,
+    shared_doubt,
+)
+from rgkeras.errors import InputError
+from rgkeras.tables.columns import listed
+
+Loaded = Raster | Result | InputError
+
+_MEASURED = 256
+_PROBED = 32
+
+
+class RasterReader(ABC):
+    """A `Reader` of anything that can be loaded as a `Raster`.
+
+    An image that is damaged, or unlike what the model needs, gets a status. If the data as a whole
+    is so, it is refused. That is judged on a fixed sample, so that it never depends on how a job
+    is cut into chunks.
+    """
+
+    def __init__(self, name: str, count: int, options: DataOptions) -> None:
+        self.name, self.count, self.options = name, count, options
+        self._accepted: set[Preparation] = set()
+
+    @abstractmethod
+    def load(self, rows: Rows, preparation: Preparation | None) -> Iterator[tuple[int, Loaded]]:
+        """Each image with its place in `rows`, in whatever order is fastest."""
+
+    @abstractmethod
+    def describe(self, row: int, problem: InputError) -> str:
+        """A line that names the image and its problem."""
+
+    @abstractmethod
+    def fingerprint(self) -> str: ...
+
+    def preparation(self, rows: Rows) -> Preparation:
+        sample, problems = seeded_sample(rows, _MEASURED), []
+
+        def readable() -> Iterator[Raster]:
+            for place, loaded in self.load(sample, None):
+                if isinstance(loaded, Raster):
+                    yield loaded
+                elif isinstance(loaded, InputError):
+                    problems.append(self.describe(sample[place], loaded))
+
+        rasters = readable()
+        if (first := next(rasters, None)) is None:
+            raise self._refusal(problems)
+        suited = preparation_for(chain([first], rasters))
+        if first.bands.are_guessed and suited.statistics and len(first.bands.names) > 1:
+            names = listed(first.bands.names, 13)
+            log.info(f"{self.name} does not name its bands: taking {names}. See --band-names.")
+        if suited.kind == "radio" and (scale := self.options.get("pixel_scale")):
+            beam = self.options.get("beam") or PIXELS_PER_BEAM * scale
+            return suited_preparation(Beam(beam, beam))
+        return suited
+
+    def read(self, rows: Rows, preparation: Preparation) -> Prepared:
+        prepared, doubts = found = self._prepare(rows, preparation)
+        if preparation not in self._accepted and (prepared.problems or doubts):
+            if not len(rows) == self.count <= _PROBED:
+                found = self._prepare(seeded_sample(np.arange(self.count), _PROBED), preparation)
+            self._judge(*found)
+            self._accepted.add(preparation)
+        return prepared
+
+    def _prepare(self, rows: Rows, preparation: Preparation) -> tuple[Prepared, list[Doubts]]:
+        pixels = np.zeros((len(rows), *preparation.shape), np.uint8)
+        status = np.full(len(rows), Status.UNREADABLE, "U16")
+        problems, doubts = {}, []
+        for place, loaded in self.load(rows, preparation):
+            try:
+                if isinstance(loaded, InputError):
+                    raise loaded
+                if isinstance(loaded, Raster):
+                    loaded = prepare_raster(loaded, preparation, self.options.get("pixel_scale"))
+                pixels[place], status[place] = loaded.pixels, loaded.status
+                doubts += [loaded.doubts] if loaded.doubts else []
+            except InputError as problem:
+                problems[place] = self.describe(rows[place], problem)
+        return Prepared(pixels, status, tuple(problems[at] for at in sorted(problems))), doubts
+
+    def _judge(self, sample: Prepared, doubts: Sequence[Doubts]) -> None:
+        if len(sample.problems) == len(sample.status):
+            raise self._refusal(sample.problems)
+        if doubts and (doubt := shared_doubt(doubts)):
+            raise InputError(f"{self.name}: {doubt}.")
+
+    def _refusal(self, problems: Sequence[str]) -> InputError:
+        if self.count == len(problems) == 1:
+            return InputError(problems[0])
+        return InputError(" ".join([f"Nothing in {self.name} can be used.", *problems[:1]]))
+
+
+def seeded_sample(rows: Rows, most: int) -> Rows:
+    return np.sort(np.random.default_rng(0).choice(rows, min(most, len(rows)), replace=False))

@@ -1,0 +1,1 @@
+"""Classifiers on fixed embeddings, in NumPy and SciPy."""

@@ -1,0 +1,1 @@
+"""CELESTIAL (Kotha et al.), as published."""

@@ -1,0 +1,1 @@
+"""A pretrained backbone, and labels spread over the pool."""

@@ -1,0 +1,1 @@
+"""SimCLR on all the bands, with no download."""

@@ -1,0 +1,96 @@
+"""Settling a run's recipe and input, and what makes it this run and no other."""
+
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from typing import Any
+
+from rgkeras.console import log
+from rgkeras.data.image_set import ImageSet
+from rgkeras.data.preparation import Preparation
+from rgkeras.errors import InputError
+from rgkeras.inference.model import Model
+from rgkeras.inference.run_folder import RunFolder
+from rgkeras.recipes import default_recipe, named_recipe
+from rgkeras.training.recipe import Recipe
+
+MAX_SEED = 999_999
+_LIBRARIES = ("rgkeras", "tensorflow", "keras", "numpy", "onnxruntime")
+
+
+@dataclass(frozen=True)
+class Plan:
+    recipe: Recipe
+    preparation: Preparation
+    seed: int
+    pretrained: Model | None = None
+
+    def record(
+        self, images: ImageSet, pools: Sequence[ImageSet], **identity: Any
+    ) -> dict[str, Any]:
+        """The start of `recipe.json`. A run resumes only if its `identity` is unchanged."""
+        return {
+            "identity": {
+                "recipe": self.recipe.name,
+                **self.recipe.to_dict(),
+                "seed": self.seed,
+                "from": self.pretrained and self.pretrained.digest,
+                **identity,
+            },
+            "data": images.title,
+            "pools": [pool.title for pool in pools],
+            "pretrained_on": self.pretrained and self.pretrained.metadata["trained_on"],
+            "licence": " ".join(dict.fromkeys(each.licence for each in (images, *pools))).strip(),
+            "command": shlex.join(["rgkeras", *sys.argv[1:]])
+            if "rgkeras.cli" in sys.modules
+            else None,
+            "versions": {name: version(name) for name in _LIBRARIES},
+        }
+
+    def require_pretraining(self, purpose: str) -> None:
+        if not self.recipe.pretrains:
+            raise InputError(
+                f"{purpose} needs a featuriser, and {self.recipe.name} makes none; "
+                "choose another --recipe."
+            )
+
+
+def make_plan(
+    images: ImageSet,
+    name: str | None,
+    settings: Mapping[str, Any] | None,
+    seed: int,
+    pretrained: Model | None = None,
+) -> Plan:
+    if not 0 <= seed <= MAX_SEED:
+        raise InputError(f"--seed must lie from 0 to {MAX_SEED:,}; got {seed}.")
+    if pretrained:
+        return _continued(pretrained, name, settings or {}, seed)
+    native = images.preparation()
+    recipe, reason = (named_recipe(name), "") if name else default_recipe(native)
+    recipe = recipe.with_settings(settings or {})
+    log.info(f"Recipe {recipe.name}, as {reason or 'asked'}.")
+    return Plan(recipe, recipe.adapt(native), seed)
+
+
+def _continued(pretrained: Model, name: str | None, settings: Mapping[str, Any], seed: int) -> Plan:
+    source = pretrained.folder
+    if pretrained.classes:
+        # Its features have seen labels that this run could neither count nor hold out.
+        raise InputError(
+            f"{source} is a classifier; --from takes the output of `rgkeras pretrain`."
+        )
+    earlier = RunFolder(source).record()["identity"]
+    if name not in (None, earlier["recipe"]):
+        raise InputError(f"{source} was made by recipe {earlier['recipe']}; leave out --recipe.")
+    recipe = named_recipe(earlier["recipe"])
+    fixed = {key: earlier[key] for key in recipe.pretraining_fields()}
+    recipe = recipe.with_settings({**fixed, **settings})
+    if changed := [key for key, value in fixed.items() if getattr(recipe, key) != value]:
+        raise InputError(f"{changed[0]} was settled when {source} was pretrained; do not --set it.")
+    log.info(f"Recipe {recipe.name}, as {source} was pretrained by it.")
+    return Plan(
+        recipe, replace(pretrained.preparation, knows_point_sources=False), seed, pretrained
+    )

@@ -1,0 +1,1 @@
+"""SimCLR on a log-polar network, under a kernel head."""

@@ -1,0 +1,55 @@
+"""The recipe `radio`."""
+
+import keras
+import numpy as np
+
+from rgkeras.arrays import Array, Tensor
+from rgkeras.heads.cross_validation import Fit
+from rgkeras.heads.ridge import KernelFeatures, Linear, label_weights, ridge_head
+from rgkeras.networks.heads import fitted_dense
+from rgkeras.recipes.radio.network import WIDTH, PolarViews, embed_views, polar_encoder
+from rgkeras.recipes.radio.random_view import RandomRadioView
+from rgkeras.recipes.radio.recipe import VIEW_FIELDS, Radio
+from rgkeras.training.frozen_trainer import FrozenTrainer
+from rgkeras.training.network_trainer import in_batches
+from rgkeras.training.sets.stored import StoredImages
+
+
+class RadioTrainer(FrozenTrainer[Radio]):
+    def new_encoder(self) -> keras.Model:
+        return polar_encoder(self.recipe.members)
+
+    def embedding_of(self, pixels: Tensor) -> Tensor:
+        return embed_views(self.encoder, PolarViews()(pixels), PolarViews.VIEWS)
+
+    def contrastive_view(self) -> RandomRadioView:
+        return RandomRadioView({name: getattr(self.recipe, name) for name in VIEW_FIELDS})
+
+    def projector(self) -> keras.Model:
+        """It only parts the members. With a real one, the embedding would keep the nuisances."""
+        return keras.Sequential([keras.layers.Reshape((-1, WIDTH))])
+
+    def head_inputs(self, images: StoredImages, labels: int) -> tuple[Array, Array]:
+        view, weak = self.contrastive_view(), self.embed(images)
+        strong = in_batches(lambda x: embed_views(self.encoder, view(x), 1))(images)
+        # Centring draws the boundary to the middle of the pool. That steadies a few labels.
+        self.features = KernelFeatures(weak, self.recipe.curvature, centring=40 / (40 + labels))
+        return self.features(weak), self.features(strong)
+
+    def first_head(self, weak: Array, strong: Array, labels: Array, classes: int) -> Fit:
+        """Without the strong views, a head of many labels comes to rely on exact centring."""
+        shares = 1 - self.recipe.view_weight, self.recipe.view_weight
+
+        def fit(held: Array) -> Linear:
+            rows = np.delete(np.arange(len(labels)), held)
+            inputs = np.concatenate([weak[rows], strong[rows]])
+            weights = np.kron(shares, label_weights(labels[rows], classes))
+            return ridge_head(inputs, np.tile(labels[rows], 2), weights, classes, self.recipe.ridge)
+
+        return fit
+
+    def as_network(self, head: Linear) -> keras.Model:
+        embedding = keras.Input((len(self.features.likeness.kernel),))
+        kernels = keras.ops.exp(fitted_dense(embedding, self.features.likeness))
+        logits = fitted_dense(kernels, self.features.mixing.then(head))
+        return keras.Model(embedding, logits, name="head")

@@ -1,0 +1,1 @@
+"""Slijepcevic et al. (2022), as published."""

@@ -1,0 +1,1 @@
+"""Tables as people save them: their columns, reading and writing, and `--where`."""

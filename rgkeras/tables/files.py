@@ -1,0 +1,152 @@
+"""Reading and writing tables: delimited text here, and astronomers' formats through astropy."""
+
+import csv
+import warnings
+import zlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rgkeras.errors import InputError
+from rgkeras.files import PathLike, atomic
+from rgkeras.tables.columns import Column, Table, listed, texts, unit_of, with_unit
+from rgkeras.tables.delimited import escape, read_delimited
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_ASTROPY_FORMATS = {
+    **dict.fromkeys((".fits", ".fit"), "fits"),
+    **dict.fromkeys((".vot", ".votable", ".xml"), "votable"),
+    ".ecsv": "ascii.ecsv",
+}
+_SPREADSHEETS = (".xlsx", ".xls", ".ods")
+_TEXT_SUFFIXES = (*_SEPARATORS, ".txt", ".dat", ".cat", ".tab", ".psv")
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def is_table(path: Path) -> bool:
+    """Whether a table could have this file's suffix."""
+    return _suffix(path) in (*_TEXT_SUFFIXES, *_ASTROPY_FORMATS, *_SPREADSHEETS)
+
+
+def read_table(
+    path: PathLike, chosen: Mapping[str, str] | None = None, *, as_text: bool = False
+) -> dict[str, Column]:
+    """A table's columns, under their own names and in their own order.
+
+    Numbers come as numbers, with NaN for a blank; with `as_text`, every cell comes as text.
+    Ids and labels stay as typed: 1.10 does not become 1.1. `chosen` is the option `columns`.
+    """
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"{path} is not a file; give the path of a table.")
+    if _suffix(path) in _SPREADSHEETS:
+        raise InputError(f"{path} is a workbook; save its sheet as CSV UTF-8.")
+    if _suffix(path) in _ASTROPY_FORMATS:
+        table = _read_with_astropy(path, _ASTROPY_FORMATS[_suffix(path)])
+    else:
+        try:
+            table = read_delimited(path, chosen or {}, as_text)
+        except UnicodeDecodeError:
+            raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8.") from None
+        except (csv.Error, EOFError, OSError, ValueError, zlib.error) as error:
+            raise InputError(f"{path} cannot be read as a table: {error}.") from None
+    return {name: texts(values) for name, values in table.items()} if as_text else table
+
+
+def _read_with_astropy(path: Path, form: str) -> dict[str, Column]:
+    import astropy.table
+
+    settings: dict[str, Any] = {
+        "fits": {"unit_parse_strict": "silent"},
+        "votable": {"use_names_over_ids": True, "table_id": 0},
+    }
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            table = astropy.table.Table.read(path, format=form, **settings.get(form, {}))
+            return {name: _plain(astropy.table.MaskedColumn(table[name])) for name in table.columns}
+    except Exception as error:  # Each of astropy's parsers fails in its own way.
+        raise InputError(f"{path} cannot be read as a table: {error}") from None
+
+
+def _plain(column: Any) -> Column:
+    values, blank = np.array(column.data.data), np.ma.getmaskarray(column)
+    if values.dtype.kind == "O":
+        values = np.array(
+            [cell.decode() if isinstance(cell, bytes) else str(cell) for cell in values], str
+        )
+    elif values.dtype.kind == "S":
+        values = np.strings.decode(values, "utf-8", "replace")
+    values = values.astype(values.dtype.newbyteorder("="), copy=False)
+    if blank.any() and values.dtype.kind in "iub":
+        exact = values.dtype.kind != "b" and (np.abs(values[~blank]) < 2**53).all()
+        values = values.astype(np.float64) if exact else texts(values)
+    if values.dtype.kind == "U":
+        values = np.strings.strip(values)
+    if blank.any():
+        values[blank] = "" if values.dtype.kind == "U" else np.nan
+    return with_unit(values, str(column.unit or "").strip("-"))
+
+
+def check_table_suffix(path: Path) -> None:
+    """Refuse a format that `write_table` lacks, before any work is done for it."""
+    known = [*_SEPARATORS, *_ASTROPY_FORMATS]
+    if path.suffix.lower() not in known:
+        raise InputError(f"{path}: cannot write this format; end the name in {listed(known, 10)}.")
+
+
+def write_table(path: PathLike, chunks: Iterable[Table]) -> None:
+    """Write chunks of rows, all with the same columns, in the format that the suffix names.
+
+    The file appears whole or not at all. CSV and TSV are streamed, with NaN left blank and text
+    that a spreadsheet would run escaped, as `read_table` expects. The other formats keep units.
+    """
+    path = Path(path)
+    check_table_suffix(path)
+    suffix = path.suffix.lower()
+    with atomic(path) as scratch:
+        if suffix in _SEPARATORS:
+            _write_delimited(scratch, chunks, _SEPARATORS[suffix])
+        else:
+            _write_with_astropy(scratch, chunks, _ASTROPY_FORMATS[suffix])
+
+
+def _write_delimited(path: Path, chunks: Iterable[Table], separator: str) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+        for index, chunk in enumerate(chunks):
+            if index == 0:
+                writer.writerow(map(escape, chunk))
+            writer.writerows(zip(*map(_cells, chunk.values()), strict=True))
+
+
+def _cells(values: Column) -> list[Any]:
+    values = np.asarray(values)
+    if values.dtype.kind == "f":
+        return np.where(np.isnan(values), "", values.astype(str)).tolist()
+    return [escape(cell) if isinstance(cell, str) else cell for cell in values.tolist()]
+
+
+def _write_with_astropy(path: Path, chunks: Iterable[Table], form: str) -> None:
+    import astropy.table
+
+    parts: dict[str, list[Column]] = {}
+    for chunk in chunks:
+        for name, values in chunk.items():
+            values = np.asarray(values)
+            if values.dtype.kind in "UTO":
+                # astropy passes bytes through to FITS, and would refuse text beyond ASCII.
+                values = np.strings.encode(texts(values)) if form == "fits" else texts(values)
+            parts.setdefault(name, []).append(values)
+    table = astropy.table.Table()
+    with warnings.catch_warnings(action="ignore"):  # About units and names that are not standard.
+        for name in list(parts):
+            unit = unit_of(parts[name][0]) or None
+            values = np.concatenate(parts.pop(name))
+            column = astropy.table.Column(values.view(values.dtype.str), name, unit=unit)
+            table.add_column(column, copy=False)
+        table.write(path, format=form)

@@ -1,0 +1,1 @@
+"""A run's images: read once, kept on disk, and parted into labelled, pool and test."""

@@ -1,0 +1,96 @@
+"""Reading a run's images once, and keeping the test images out of the rest."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rgkeras.console import counted, log, progress
+from rgkeras.data.image_set import ImageSet, Status
+from rgkeras.data.preparation import Preparation
+from rgkeras.errors import InputError
+from rgkeras.inference.scan import Tally
+from rgkeras.parallel import in_order
+from rgkeras.training.sets.leaks import duplicates_of
+from rgkeras.training.sets.stored import PixelFile, StoredImages
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """DATA, the pool if one was named, and the test set, all prepared and on disk.
+
+    Attributes:
+        left_out: How many images were dropped, by reason.
+        digest: Of all pixels, labels and groups. It does not depend on any name.
+    """
+
+    data: StoredImages
+    named_pool: StoredImages | None
+    test: StoredImages
+    left_out: dict[str, int]
+    digest: str
+
+
+def read_inputs(
+    data: ImageSet, pools: Sequence[ImageSet], test: ImageSet | None, preparation: Preparation
+) -> Inputs:
+    file = PixelFile(preparation.shape)
+    left_out: Counter[str] = Counter()
+    held = _store(test, file, preparation) if test else None
+
+    def usable(images: ImageSet) -> StoredImages:
+        stored = _store(images, file, preparation)
+        kept = stored.with_pixels()
+        left_out.update(stored.without(kept).status.tolist())
+        if test and held:
+            copies = stored.subset(duplicates_of(test, held, images, stored)).with_pixels()
+            if len(copies):
+                log.info(f"Dropped {len(copies):,} images of {images.name} that are test images.")
+                left_out["duplicate_of_test"] += len(copies)
+            kept = kept.without(copies)
+        if not len(kept):
+            raise InputError(f"{images.name} has no image left to train on: {counted(left_out)}.")
+        return kept
+
+    own = usable(data)
+    others = [usable(pool).without_labels() for pool in pools]
+    pool = sum(others[1:], others[0]) if others else None
+    tested = own.subset(slice(0)) if held is None else held.with_pixels().labelled()
+    if test and not len(tested):
+        raise InputError(f"{test.name} has no labelled image to test on; use class folders.")
+
+    digest = hashlib.sha256(file.digest().encode())
+    for part in (own, pool or own.subset(slice(0)), tested):
+        digest.update(repr((len(part), part.labels.tolist())).encode())
+        digest.update(part.rows.tobytes() + part.groups.tobytes())
+    return Inputs(own, pool, tested, dict(left_out), digest.hexdigest())
+
+
+def fit_for_pool(images: StoredImages, preparation: Preparation) -> StoredImages:
+    """Without their labels, the images that the model could give a label to."""
+    welcome = [Status.OK, Status.UNRESOLVED] if preparation.knows_point_sources else [Status.OK]
+    return images.subset(np.isin(images.status, welcome)).without_labels()
+
+
+def knowing_point_sources(preparation: Preparation, labelled: StoredImages) -> Preparation:
+    """Let the model label point sources if, and only if, most of some class's examples are."""
+    points = Counter(labelled.labels[labelled.status == Status.UNRESOLVED].tolist())
+    totals = Counter(labelled.labels.tolist())
+    knows = any(count >= 2 and count > 0.6 * totals[name] for name, count in points.items())
+    return replace(preparation, knows_point_sources=knows)
+
+
+def _store(images: ImageSet, file: PixelFile, preparation: Preparation) -> StoredImages:
+    tally, rows, status = Tally(images.name), [], []
+    with progress("Reading images", len(images)) as advance:
+        for prepared in in_order(lambda chunk: chunk.read(preparation), images.chunks(128)):
+            rows.append(file.append(prepared.pixels))
+            status.append(prepared.status)
+            tally.add(prepared.status, prepared.problems)
+            advance(len(prepared.status))
+    tally.report()
+    own = np.concatenate(rows)
+    groups = own if images.groups is None else own[np.unique(images.groups, return_inverse=True)[1]]
+    return StoredImages(file, own, images.ids, images.labels, np.concatenate(status), groups)

@@ -1,0 +1,32 @@
+"""What a trainer may learn from. Labels that are hidden from it are not in here at all."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rgkeras.training.sets.splits import folds
+from rgkeras.training.sets.stored import StoredImages
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Subsets:
+    """Labelled images, any that are set aside to choose the best weights, and the pool."""
+
+    labelled: StoredImages
+    validation: StoredImages
+    pool: StoredImages
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(np.unique((self.labelled + self.validation).labels).tolist())
+
+    def targets(self, images: StoredImages) -> NDArray[np.int32]:
+        return np.searchsorted(self.classes, images.labels).astype(np.int32)
+
+    def folds(self, seed: int) -> Iterator[NDArray[np.bool_]]:
+        return folds(self.labelled.labels, self.labelled.groups, FOLDS, seed)
