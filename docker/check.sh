@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Build an image with buildah and run it, with no Docker engine and no registry. Run it as root.
+# Build an image with buildah and run it, with no Docker engine and no registry. Run it as root,
+# after `make install`.
 #   docker/check.sh server FILE.fits    classifies the file through the server
 #   docker/check.sh training            trains the demo
 set -euo pipefail
@@ -12,7 +13,13 @@ trap 'kill $(jobs -p) 2>/dev/null || true; wait; rm -rf --one-file-system "$work
 export BUILDAH_ISOLATION=chroot BUILDAH_FORMAT=docker
 buildah=(buildah --storage-driver vfs --root "$work/store" --runroot "$work/run")
 
-debootstrap --variant=minbase --include=python3-venv bookworm "$work/root" >/dev/null
+debootstrap --variant=minbase --include=ca-certificates bookworm "$work/root" >/dev/null
+# As in the default base, Python goes into /usr/local. It is the one that `make install` found.
+prefix=$(.venv/bin/python -c 'import sys; print(sys.base_prefix)')
+[ "$prefix" != /usr ] || { echo "Python must be one of its own, as uv or pyenv installs." >&2; exit 1; }
+tar -C "$prefix" -c --exclude={'site-packages/*',__pycache__,'*.a',test,idlelib,'*tcl*','libtk*','tk8*'} bin lib |
+    tar -C "$work/root/usr/local" -x
+printf '[global]\ncert = /etc/ssl/certs/ca-certificates.crt\n' >"$work/root/etc/pip.conf"
 rm -rf "$work"/root/{var/cache/apt,var/lib/apt/lists,usr/share/{doc,locale,man}}/*
 base=$("${buildah[@]}" from scratch)
 "${buildah[@]}" add --quiet "$base" "$work/root" /

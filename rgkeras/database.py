@@ -6,6 +6,10 @@ from pathlib import Path
 from rgkeras.errors import InputError
 
 
+class _Connection(sqlite3.Connection):
+    __del__ = sqlite3.Connection.close  # It lasts as long as its owner.
+
+
 def open_database(path: Path, schema: str, version: int) -> sqlite3.Connection:
     """Open the file, making its tables if it is new. Any thread may use the connection.
 
@@ -13,7 +17,7 @@ def open_database(path: Path, schema: str, version: int) -> sqlite3.Connection:
     file systems of clusters, where write-ahead logging does not work.
     """
     try:
-        connection = sqlite3.connect(path, timeout=60, check_same_thread=False)
+        connection = sqlite3.connect(path, timeout=60, check_same_thread=False, factory=_Connection)
         (found,) = connection.execute("PRAGMA user_version").fetchone()
         if not found:
             connection.executescript(f"BEGIN; {schema}; PRAGMA user_version = {version}; COMMIT")

@@ -1,1 +1,1 @@
-"""Readers, each returning an `ImageSet`; how pixels are prepared; splits."""
+"""Readers, each returning an `ImageSet`, and how their pixels are prepared."""

@@ -57,9 +57,7 @@ def list_files(paths: Sequence[str], folder: Path) -> list[Entry]:
 def single_files(ids_and_paths: Iterable[tuple[str, str]]) -> list[Entry]:
     @cache
     def names_in(folder: str) -> set[str]:
-        return (
-            {item.name.lower() for item in os.scandir(folder)} if Path(folder).is_dir() else set()
-        )
+        return {path.name.lower() for path in Path(folder).glob("*")}
 
     def may_be_mapped(path: str) -> bool:
         folder, name = os.path.split(path)

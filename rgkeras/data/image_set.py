@@ -56,16 +56,12 @@ class Prepared(NamedTuple):
 def with_radio_status(prepared: Prepared, preparation: Preparation) -> Prepared:
     """Give `blank` and `unresolved` to the images that their reader found `ok`."""
     status, beam, scale = prepared.status.astype("U16"), preparation.beam, preparation.pixel_scale
+    beam_pixels = beam and scale and not preparation.knows_point_sources and beam / scale
     for at in np.flatnonzero(status == Status.OK):
         image = prepared.pixels[at, ..., 0]
         if image.min() == image.max():
             status[at], image[:] = Status.BLANK, 0
-        elif (
-            beam
-            and scale
-            and not preparation.knows_point_sources
-            and is_point_source(image, beam / scale)
-        ):
+        elif beam_pixels and is_point_source(image, beam_pixels):
             status[at] = Status.UNRESOLVED
     return prepared._replace(status=status)
 

@@ -1,1 +1,1 @@
-"""Metrics, calibration and novelty, on plain arrays."""
+"""Metrics, novelty, shift, class fractions and audits, on plain arrays."""

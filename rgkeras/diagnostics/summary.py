@@ -27,10 +27,8 @@ def _shift(result: Mapping[str, Any]) -> str:
 def _accuracy(result: Mapping[str, Any]) -> str:
     if doubt := result["needs_audit"]:
         return f"Accuracy cannot be estimated, as {doubt}: draw a sample to label with --audit 50."
-    basis = (
-        f"By an audit of {result['audited']}," if "audited" in result else "By cross-validation,"
-    )
-    return f"{basis} accuracy on them is {_with_interval(result['accuracy'])}."
+    basis = f"an audit of {result['audited']}" if "audited" in result else "cross-validation"
+    return f"By {basis}, accuracy on them is {_with_interval(result['accuracy'])}."
 
 
 def _fractions(result: Mapping[str, Any]) -> str:

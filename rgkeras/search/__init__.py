@@ -1,1 +1,1 @@
-"""Working among embeddings: neighbours, choosing what to label, and spreading labels."""
+"""The index, ranking its images, and choosing which to label."""

@@ -6,7 +6,6 @@ import pytest
 from rgkeras import api
 from rgkeras.data.open import open_data
 from rgkeras.data.preparation import FIRST
-from rgkeras.inference.model import load_model
 from rgkeras.tables.files import read_table, write_table
 
 
@@ -21,14 +20,23 @@ def test_a_lopsided_pool_of_the_same_sky_is_estimated(real_data):
     ok = rows["status"] == "ok"
     assert result["needs_audit"] is None and result["statuses"]["ok"] == ok.sum()
     assert holds(result["class_fractions"]["FRI"], np.mean(images.labels[ok] == "FRI"))
-    # The test split is easier than the training split, so its own accuracy is no yardstick.
-    reference = load_model("mirabest").reference
-    called = np.array(["FRI", "FRII"])[reference.out_of_fold.argmax(axis=1)]
-    expected = sum(
-        share["estimate"] * np.mean(called[reference.labels == name] == name)
-        for name, share in result["class_fractions"].items()
-    )
-    assert result["accuracy"]["estimate"] == pytest.approx(expected)
+
+
+def test_the_accuracy_estimate_is_near_the_true_accuracy(real_data, brief, tmp_path):
+    # On hidden labels, as the test split is easier than the training split.
+    images = open_data("mirabest", manual_dir=real_data)
+    api.pretrain(images, tmp_path / "start", settings=brief)
+    errors = []
+    for seed in range(3):
+        run = tmp_path / str(seed)
+        api.train(images, run, labels=300, start_from=tmp_path / "start", seed=seed)
+        seen = json.loads((run / "recipe.json").read_text())["labelled"]
+        hidden = images[~np.isin(images.ids, seen)]
+        rows, found = api.predict(run, hidden), api.diagnose(run, hidden)["accuracy"]
+        truth = np.mean((rows["label"] == hidden.labels)[rows["status"] == "ok"])
+        errors.append((abs(found["estimate"] - truth), holds(found, truth)))
+    error, held = np.mean(errors, axis=0)
+    assert error < 0.04 and held > 0.6
 
 
 def test_a_shifted_archive_needs_an_audit_and_then_gets_intervals(real_data, tmp_path, cli):

@@ -45,7 +45,7 @@ def test_faults_are_reported_by_name(labels_from, caplog):
         "match no image: lost.fits, nw/x/b.fits.",
         "match several images (give the whole path): b.fits.",
         "conflicting labels, left unlabelled: n/a 1.fits.",
-        "fewer than two examples: Rare.",
+        "fewer than two examples: A, B, Rare.",
     ):
         assert line in caplog.text
 

@@ -27,7 +27,7 @@ def test_scores_match_scikit_learn_and_scipy(seed):
     assert ours["confusion"] == metrics.confusion_matrix(labels, called).tolist()
     np.testing.assert_allclose(
         [list(row.values()) for row in ours["classes"].values()],
-        np.transpose(metrics.precision_recall_fscore_support(labels, called)),
+        np.transpose(metrics.precision_recall_fscore_support(labels, called, average=None)),
     )
     right = labels == called
     interval = binomtest(right.sum(), 200).proportion_ci(0.9, "wilson")

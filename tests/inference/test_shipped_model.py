@@ -9,7 +9,8 @@ from rgkeras import api
 from rgkeras.data.open import open_data
 
 SHIPPED = Path(__file__).parents[2] / "saved_models" / "mirabest" / "1"
-LEFT_OUT_OF_THE_SERVER = {"tensorflow", "keras", "onnx", "faiss", "sklearn", "matplotlib", "jinja2"}
+LEFT_OUT_OF_THE_SERVER = {"tensorflow", "keras", "onnx", "sklearn", "matplotlib", "jinja2"}
+LEFT_OUT_OF_THE_SERVER |= {"pandas", "pyproj", "shapely"}
 SLOW_TO_IMPORT = {"scipy", "distributed", "astropy"}
 
 

@@ -7,7 +7,7 @@ from rgkeras.recipes import RECIPES, named_recipe
 from rgkeras.settings import declaration
 
 
-@pytest.mark.parametrize("recipe", map(named_recipe, RECIPES), ids=RECIPES)
+@pytest.mark.parametrize("recipe", [*map(named_recipe, RECIPES)], ids=list(RECIPES))
 def test_every_default_survives_being_typed(recipe):
     assert (
         recipe.with_settings({key: str(value) for key, value in recipe.to_dict().items()}) == recipe

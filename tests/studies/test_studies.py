@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image
+from matplotlib.image import imread
 from scipy import stats
 
 from rgkeras import api
@@ -33,7 +33,7 @@ def test_a_table_holds_its_runs_and_the_paper_and_a_figure_reuses_them(real_data
     assert float(row["mean"]) == pytest.approx(np.mean(scores), abs=1e-4)
     assert float(row["standard_error"]) == pytest.approx(stats.sem(scores), abs=1e-4)
     assert (row["published"], row["published_error"]) == ("0.609", "0.027")
-    assert Image.open(tmp_path / "table4-tang-fixmatch-epochs=2.png").width > 300
+    assert imread(tmp_path / "table4-tang-fixmatch-epochs=2.png").shape[1] > 300
 
     said = cli("reproduce", "figure7", *flags, "--seeds=1", "--out", tmp_path)
     assert said.count("is finished already") == 1
@@ -105,3 +105,33 @@ def test_the_list_and_the_refusals(cli, tmp_path):
         ("table4",): "is not a folder of studies",
     }.items():
         assert said in cli("reproduce", *flags, "--out", tmp_path, status=1)
+
+
+@pytest.fixture(scope="module")
+def toy_studies(tmp_path_factory):
+    """One folder, so that the studies share their runs."""
+    return tmp_path_factory.mktemp("studies")
+
+
+TOY_POINTS = {"labels": [10], "cut in arcseconds": [0], "share of FRI in the pool": [0.25]}
+TOY_POINTS |= {"labels drawn from": ["confident"], "share of the pool": [0.2], "views": [1]}
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_every_study_runs_at_toy_size(name, real_data, galaxies, toy_studies):
+    study, options = STUDIES[name], {"recipe": "radio", "settings": BRIEF}
+    at, pool = TOY_POINTS[study.sweep], galaxies if study.pool == slijepcevic.RGZ else None
+    if name == "figure7":
+        options = {"recipe": "tang-fixmatch", "settings": {"epochs": 1}}
+    if name.startswith("celestial"):
+        settings = {"size": 16, "epochs": 1, "pretrain_epochs": 1, "pretrain_epoch_steps": 2}
+        options, at = {"recipe": "celestial", "settings": settings}, [21] if at == [10] else at
+    table, path = api.reproduce(
+        name, toy_studies, seeds=1, at=at, pool=pool, manual_dir=real_data, **options
+    )
+    rows = list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
+    assert len(rows) == len(table["series"]) > 0
+    assert np.ptp(imread(path.with_suffix(".png"))[..., 0]) > 0.8
+    for panel in study.panels:
+        values = [float(row["mean"]) for row in rows if row["measure"] == panel]
+        assert values and np.isfinite(values).all()

@@ -1,4 +1,5 @@
 import hashlib
+import io
 import shutil
 from collections import Counter
 from dataclasses import replace
@@ -44,7 +45,9 @@ def test_pixels_are_the_files_own(manual, suffix):
     assert images.preparation() == RGB
     assert ("re-encoded" in images.title) == (suffix == ".jpg")
     for name, pixels in zip(images.ids, images.read(replace(RGB, size=8)).pixels, strict=True):
-        assert np.array_equal(pixels, Image.open(tree / name).resize((8, 8)))
+        assert np.array_equal(
+            pixels, Image.open(io.BytesIO((tree / name).read_bytes())).resize((8, 8))
+        )
 
 
 def test_the_archive_and_standard_lists_are_downloaded(site, tmp_path, monkeypatch):

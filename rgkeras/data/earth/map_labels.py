@@ -88,9 +88,8 @@ def _label(
             "name it with --columns label=NAME."
         )
     labels = one_spelling(texts(table[column]), images.classes)
-    parts, features = shapely.get_parts(
-        np.where(labels == UNLABELLED, np.array(None), shapes), True
-    )
+    shapes[labels == UNLABELLED] = None
+    parts, features = shapely.get_parts(shapes, return_index=True)
     if not len(parts):
         raise InputError(f"{path} has no labelled points or polygons.")
     pairs = []

@@ -1,12 +1,11 @@
 """Where images lie on the Earth, as columns of an image set or of a table of predictions."""
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pyproj import Transformer
 
 from rgkeras.data.image_set import Rows, Texts
 from rgkeras.tables.columns import Table
@@ -55,4 +54,8 @@ def reproject(source: str, target: str, east: Floats, north: Floats) -> Floats:
     return np.where(np.isfinite(points), points, np.nan)
 
 
-_transformer = cache(partial(Transformer.from_crs, always_xy=True))
+@cache
+def _transformer(source: str, target: str) -> Any:
+    from pyproj import Transformer  # The server reads scenes, and does without it.
+
+    return Transformer.from_crs(source, target, always_xy=True)

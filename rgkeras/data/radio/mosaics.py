@@ -147,10 +147,8 @@ class MosaicReader:
         model_scale_and_beam(preparation)  # The wrong kind of model is no fault of any one row.
         pixels = np.zeros((len(rows), *preparation.shape), np.uint8)
         status = np.full(len(rows), Status.OFF_MAP, "U16")
-        problems = {}
-        for at in np.flatnonzero(
-            np.isnan(self.catalogue.ra[rows] + self.catalogue.dec[rows])
-        ).tolist():
+        problems, sky = {}, self.catalogue
+        for at in np.flatnonzero(np.isnan(sky.ra[rows] + sky.dec[rows])).tolist():
             status[at] = Status.UNREADABLE
             problems[at] = f"Row {rows[at] + 1} of the catalogue has no position."
         for at, places in self._places(rows).items():

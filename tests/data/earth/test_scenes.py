@@ -1,3 +1,4 @@
+import io
 from dataclasses import replace
 
 import numpy as np
@@ -135,4 +136,6 @@ def test_original_uc_merced_tiffs_are_what_pillow_reads(real_data):
     images = open_data(folder)
     prepared = images.read(replace(images.preparation(), size=64))
     for name, pixels in zip(images.ids, prepared.pixels, strict=True):
-        np.testing.assert_array_equal(pixels, Image.open(folder / name).resize((64, 64)))
+        np.testing.assert_array_equal(
+            pixels, Image.open(io.BytesIO((folder / name).read_bytes())).resize((64, 64))
+        )

@@ -1,3 +1,4 @@
+import io
 import struct
 import zlib
 from dataclasses import replace
@@ -38,14 +39,14 @@ def test_a_picture_that_fits_is_not_copied():
 @pytest.mark.parametrize("mode", ["RGB", "RGBA", "L", "LA", "P", "1"])
 def test_every_mode_gives_what_pillow_shows(tmp_path, mode, suffix):
     path = save_picture(tmp_path / f"a{suffix}", noise(32, 32, 3), mode)
-    expected = np.asarray(Image.open(path).convert("RGB"))
+    expected = np.asarray(Image.open(io.BytesIO((path).read_bytes())).convert("RGB"))
     np.testing.assert_array_equal(read(path, SMALL).pixels[0], expected)
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".tif"])
 def test_cmyk_becomes_rgb(tmp_path, suffix):
     path = save_picture(tmp_path / f"a{suffix}", noise(32, 32, 3), "CMYK")
-    expected = np.asarray(Image.open(path).convert("RGB"))
+    expected = np.asarray(Image.open(io.BytesIO((path).read_bytes())).convert("RGB"))
     np.testing.assert_allclose(read(path, SMALL).pixels[0], expected, atol=1)
 
 
@@ -71,7 +72,7 @@ def test_transparent_pixels_are_missing(tmp_path, suffix, clear_rows, status):
 def test_a_large_jpeg_decodes_to_nearly_the_same_pixels_as_in_full(tmp_path):
     photo = np.asarray(Image.fromarray(noise(40, 40, 3)).resize((640, 480)))
     path = save_picture(tmp_path / "a.jpg", photo, quality=95, subsampling=0)
-    in_full = prepare_picture(np.asarray(Image.open(path)), SMALL)
+    in_full = prepare_picture(np.asarray(Image.open(io.BytesIO((path).read_bytes()))), SMALL)
     assert np.abs(read(path, SMALL).pixels[0] - in_full.astype(float)).mean() < 3
 
 
