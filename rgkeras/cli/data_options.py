@@ -49,7 +49,7 @@ def spread_images(arguments: Sequence[str]) -> list[str]:
     spread: list[str] = []
     for argument in arguments:
         if spread[-2:-1] == ["--image"] and not argument.startswith("-"):
-            from rgkeras.data.radio.mosaics import is_mosaic
+            from rgkeras.data.radio.atlas import is_mosaic
 
             spread += ["--image"] * is_mosaic(Path(argument))
         spread.append(argument)

@@ -86,6 +86,22 @@ def read_rows(reader: Reader, rows: Rows, preparation: Preparation) -> Prepared:
 
 
 @dataclass(frozen=True, eq=False)
+class Members:
+    """A catalogue's rows, where each image is a source that has one or more of them.
+
+    Attributes:
+        table: Their columns, as they were read or measured.
+        rows: The reader's row for each one's source.
+        is_listed: Whether it is to have a row of its own in results.
+    """
+
+    ids: Texts
+    table: Mapping[str, NDArray[Any]]
+    rows: Rows
+    is_listed: NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
 class ImageSet:
     """Images with ids and, for some, labels. Pixels are read only when asked for.
 
@@ -101,6 +117,7 @@ class ImageSet:
         notes: What every result must say about this data, such as "simulated".
         licence: The data's terms and credit, where known.
         table: The catalogue that listed the images, as it was read, with the reader's rows.
+        members: The components, if the images are sources that were joined from some.
     """
 
     name: str
@@ -113,6 +130,7 @@ class ImageSet:
     notes: tuple[str, ...] = ()
     licence: str = ""
     table: Mapping[str, NDArray[Any]] | None = None
+    members: Members | None = None
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -14,7 +14,14 @@ from rgkeras.data.image_set import Pixels, Status
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.radio.fits_image import FITS_SUFFIXES, FitsFile, FitsImage
-from rgkeras.data.radio.pixels import PIXELS_PER_BEAM, Beam, Target, prepare, suited_preparation
+from rgkeras.data.radio.pixels import (
+    PIXELS_PER_BEAM,
+    Beam,
+    Cut,
+    Target,
+    prepare,
+    suited_preparation,
+)
 from rgkeras.errors import InputError
 
 _SAMPLE = 25
@@ -41,12 +48,10 @@ def read_fits(
     image = FitsImage(file, name)
     centre = (image.shape[0] - 1) / 2, (image.shape[1] - 1) / 2
     target = Target(centre, _steps(image, options), beam_of(image, options), size, level)
-    return prepare_from(image, target, preparation)
+    return prepare_from(image, target, preparation)[:2]
 
 
-def prepare_from(
-    image: FitsImage, target: Target, preparation: Preparation
-) -> tuple[Pixels, Status]:
+def prepare_from(image: FitsImage, target: Target, preparation: Preparation) -> Cut:
     """`prepare`, with the file named in any refusal."""
     try:
         return prepare(image, target, preparation)

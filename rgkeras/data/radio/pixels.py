@@ -54,6 +54,7 @@ class Target:
         beam: The image's, if known.
         size: Largest angular size in arcseconds, or NaN.
         level: The outermost contour of Radio Galaxy Zoo, or NaN.
+        is_host: `centre` is meant for the host galaxy's position, and not merely the emission's.
         in_mosaic: The image was not cut to fit the source, and zeros may fill its border.
     """
 
@@ -62,10 +63,25 @@ class Target:
     beam: Beam | None = None
     size: float = math.nan
     level: float = math.nan
+    is_host: bool = True
     in_mosaic: bool = False
 
 
-def prepare(plane: Plane, target: Target, preparation: Preparation) -> tuple[Pixels, Status]:
+class Cut(NamedTuple):
+    """A prepared image, and where it lies on the image that it was cut from.
+
+    Attributes:
+        centre: The (row, column) there of its middle.
+        steps: The 2×2 matrix from an offset in its own pixels to one in (rows, columns) there.
+    """
+
+    pixels: Pixels
+    status: Status
+    centre: tuple[float, float]
+    steps: NDArray[np.float64]
+
+
+def prepare(plane: Plane, target: Target, preparation: Preparation) -> Cut:
     """Cut one source out, at the model's scale and beam, as uint8 of (size, size, 1).
 
     The noise σ is measured over twice the model's field. Pixels up to 3σ, NaN and whatever lies
@@ -99,9 +115,9 @@ def prepare(plane: Plane, target: Target, preparation: Preparation) -> tuple[Pix
     if not known[side // 2 - 1 : side // 2 + 1, side // 2 - 1 : side // 2 + 1].any() or not (
         high > low and high > DETECTION_SIGMAS * noise
     ):
-        return np.zeros(preparation.shape, np.uint8), Status.BLANK
+        return Cut(np.zeros(preparation.shape, np.uint8), Status.BLANK, target.centre, steps)
     pixels = ((field - low) / (high - low) * np.float32(255)).astype(np.uint8)[..., None]
-    return pixels, _status(pixels, known, target, preparation)
+    return Cut(pixels, _status(pixels, known, target, preparation), target.centre, steps)
 
 
 def model_scale_and_beam(preparation: Preparation) -> tuple[float, float]:

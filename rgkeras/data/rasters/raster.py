@@ -284,7 +284,7 @@ def _as_raw_radio(raster: Raster, preparation: Preparation, pixel_scale: float) 
     if raster.missing is not None:
         plane[raster.missing.any(axis=2)] = np.nan
     centre = (plane.shape[0] - 1) / 2, (plane.shape[1] - 1) / 2
-    return Result(*prepare(plane, Target(centre, np.eye(2) / pixel_scale), preparation))
+    return Result(*prepare(plane, Target(centre, np.eye(2) / pixel_scale), preparation)[:2])
 
 
 def _doubts(raster: Raster, preparation: Preparation) -> Doubts | None:

@@ -14,7 +14,7 @@ from tests.radio_sky import DOUBLE, NOISE, plainly_prepared, sky
 def prepared(image, scale=1.8, beam=5.4, preparation=FIRST, **known):
     centre = ((len(image) - 1) / 2,) * 2
     source = Target(centre, np.eye(2) / scale, beam and Beam(beam, beam), **known)
-    pixels, status = prepare(image, source, preparation)
+    pixels, status, *_ = prepare(image, source, preparation)
     return pixels[..., 0], status
 
 

@@ -1,0 +1,1 @@
+"""From emission to galaxies: finding components, and joining them into sources."""
