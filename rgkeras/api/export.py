@@ -1,6 +1,5 @@
 """Turn a run into a version of a served model."""
 
-import shutil
 from pathlib import Path
 
 from rgkeras.console import muted
@@ -11,11 +10,14 @@ from rgkeras.inference.run_folder import RunFolder
 from rgkeras.inference.versions import versions
 
 
-def export(run: PathLike, out: PathLike) -> Path:
+def export(run: PathLike, out: PathLike, *, no_examples: bool = False) -> Path:
     """Write the next numbered version under `out`, and return its folder.
 
     It holds a SavedModel, `model.onnx` and a model card, and appears only once both models have
     given the Keras model's answers in a fresh process.
+
+    Args:
+        no_examples: Leave out the ids and small pictures of the labelled images.
     """
     from rgkeras.report.html import write_page
 
@@ -30,11 +32,17 @@ def export(run: PathLike, out: PathLike) -> Path:
     version = out / str(max(versions(out), default=0) + 1)
     with atomic(version) as scratch:
         gap = write_checked_models(source, model, RunFolder(scratch))
-        shutil.copyfile(source.reference, RunFolder(scratch).reference)
+        examples = None if no_examples else model.examples
+        model.reference.save(RunFolder(scratch).reference, examples)
         metrics = source.metrics()
         scores = [metrics[key] for key in ("test", "hidden", "cross_validation") if key in metrics]
         facts = {"record": source.record(), "metrics": metrics, "scores": scores, "gap": gap}
         write_page(
-            scratch / "README.md", "model_card.md", name=out.resolve().name, model=model, **facts
+            scratch / "README.md",
+            "model_card.md",
+            name=out.resolve().name,
+            model=model,
+            examples=examples,
+            **facts,
         )
     return version

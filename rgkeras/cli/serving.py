@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from rgkeras.cli.common import argument, call, option
+from rgkeras.cli.common import argument, call, flag, option
 
 
 def export(
     run: Path = argument("RUN", "A finished run folder."),
     out: Path = option("saved_models/NAME", "The model's folder.", ...),
+    no_examples: bool = flag("--no-examples", "Leave out the labelled images' ids and pictures."),
 ) -> None:
     """Add a run to a model's folder as its next version, for `serve` and TF Serving."""
     print(f"Exported {call('export', locals())}")

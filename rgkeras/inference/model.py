@@ -15,7 +15,7 @@ from rgkeras.data.image_set import Pixels
 from rgkeras.data.preparation import Preparation
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
-from rgkeras.inference.reference import Reference
+from rgkeras.inference.reference import Examples, Reference
 from rgkeras.inference.run_folder import RunFolder, check_format
 from rgkeras.inference.versions import model_folder
 
@@ -87,6 +87,10 @@ class Model:
     @cached_property
     def reference(self) -> Reference:
         return Reference.load(RunFolder(self.folder).reference)
+
+    @cached_property
+    def examples(self) -> Examples | None:
+        return Examples.load(RunFolder(self.folder).reference)
 
     @cached_property
     def digest(self) -> str:

@@ -1,10 +1,12 @@
 """What a model remembers of its training images, to tell when a new one is unlike them all."""
 
 import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +17,32 @@ from rgkeras.files import atomic
 
 MOST_LABELLED, MOST_POOL = 4000, 2000
 _STORED_NAMES = ("embeddings", "labels", "out_of_fold", "reach")
+
+
+class Examples(NamedTuple):
+    """The ids of a reference's labelled rows, and a small WebP picture of each, in their order.
+
+    They share its file, and are read only to be shown.
+    """
+
+    ids: Sequence[str]
+    thumbnails: Sequence[bytes]
+
+    def stored(self) -> dict[str, Array]:
+        return {
+            "ids": np.strings.encode(np.array(self.ids, str), errors="replace"),
+            "thumbnails": np.frombuffer(b"".join(self.thumbnails), np.uint8),
+            "thumbnail_ends": np.cumsum([len(each) for each in self.thumbnails], dtype=np.int64),
+        }
+
+    @classmethod
+    def load(cls, path: Path) -> Self | None:
+        """None for a featuriser, a model of 0.1.0, or one that was exported without them."""
+        with _opened(path) as stored:
+            if "thumbnails" not in stored:
+                return None
+            pictures = np.split(stored["thumbnails"], stored["thumbnail_ends"][:-1])
+            return cls(np.strings.decode(stored["ids"]).tolist(), list(map(bytes, pictures)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,16 +78,21 @@ class Reference:
     def _directions(self) -> Array:
         return unit(self.embeddings)
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, examples: Examples | None = None) -> None:
+        arrays = dict(zip(_STORED_NAMES, astuple(self), strict=True))
         with atomic(path) as scratch:
-            np.savez(scratch, **dict(zip(_STORED_NAMES, astuple(self), strict=True)))
+            np.savez(scratch, **arrays | (examples.stored() if examples else {}))
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        try:
-            with np.load(path) as stored:
-                return cls(*(stored[name] for name in _STORED_NAMES))
-        except OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile:
-            raise InputError(
-                f"{path} is missing or damaged; copy the whole model folder."
-            ) from None
+        with _opened(path) as stored:
+            return cls(*(stored[name] for name in _STORED_NAMES))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    try:
+        with np.load(path) as stored:
+            yield stored
+    except OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile:
+        raise InputError(f"{path} is missing or damaged; copy the whole model folder.") from None

@@ -1,5 +1,6 @@
 """Prepared pixels, shown as their field looks at them."""
 
+import io
 from collections.abc import Callable, Sequence
 from functools import cache
 
@@ -17,6 +18,7 @@ STRETCHES: dict[str, Callable[[Array], Array]] = {
     "log": lambda x: np.log1p(255 * x) / np.log(256),
 }
 COLOUR_MAPS = ("inferno", "viridis", "gray", "gray_r")
+THUMBNAIL_SIDE = 96
 
 
 @cache
@@ -41,6 +43,14 @@ def for_display(
     if preparation.kind == "radio":
         return _palette(stretch, colour_map)[pixels[..., ::-1, :, 0]]
     return pixels[..., list(bands or shown_bands(preparation))]
+
+
+def thumbnail(picture: Pixels, side: int = THUMBNAIL_SIDE, quality: int = 75) -> bytes:
+    """A WebP file of at most this side."""
+    image, encoded = Image.fromarray(picture), io.BytesIO()
+    image.thumbnail((side, side))
+    image.save(encoded, "webp", quality=quality, method=2)
+    return encoded.getvalue()
 
 
 def contact_sheet(pictures: Sequence[Pixels] | Pixels, columns: int, gap: int = 2) -> Image.Image:

@@ -7,8 +7,9 @@ import numpy as np
 
 from rgkeras.console import counted, log
 from rgkeras.diagnostics.metrics import score
-from rgkeras.inference.reference import MOST_LABELLED, MOST_POOL, Reference
+from rgkeras.inference.reference import MOST_LABELLED, MOST_POOL, Examples, Reference
 from rgkeras.inference.run_folder import FORMAT
+from rgkeras.report.pictures import for_display, thumbnail
 from rgkeras.report.run_report import Card, mistake_cards, write_report
 from rgkeras.training.comparison import comparison
 from rgkeras.training.sets.stored import StoredImages
@@ -51,7 +52,7 @@ def finish_run(
     if baseline:
         sets = [images for _, images in unseen.values()]
         trainer.findings["comparison"] = comparison(trainer, baseline, subsets, sets)
-    _reference(trainer, subsets).save(run.reference)
+    _reference(trainer, subsets).save(run.reference, _examples(trainer, subsets))
 
     scores: dict[str, Any] = {}
     mistakes: list[Card] = []
@@ -108,3 +109,9 @@ def _reference(trainer: Trainer, subsets: Subsets) -> Reference:
     if trainer.out_of_fold is not None:
         out_of_fold = trainer.out_of_fold[np.isin(subsets.labelled.rows, labelled.rows)]
     return Reference.of(trainer.outputs(images).embedding, images.labels, out_of_fold)
+
+
+def _examples(trainer: Trainer, subsets: Subsets) -> Examples | None:
+    labelled = subsets.labelled.sample(MOST_LABELLED)
+    pictures = [thumbnail(for_display(pixels, trainer.preparation)) for pixels in labelled]
+    return Examples(labelled.ids.tolist(), pictures) if pictures else None

@@ -57,6 +57,10 @@ def test_all_engines_agree(recipe, tmp_path, request):
                 np.testing.assert_allclose(values, expected[name], atol=1e-4)
     assert b"PyFunc" not in (version / "saved_model.pb").read_bytes()
     assert f"recipe `{recipe}`" in (version / "README.md").read_text()
+    assert "a small picture of each" in (version / "README.md").read_text()
+    label_of = dict(zip(images.ids, images.labels, strict=True))
+    learnt = model.reference.labels[model.reference.labels != ""]
+    assert [label_of[name] for name in model.examples.ids] == learnt.tolist()
 
     repository, file = Repository(tmp_path / "models"), data / images.ids[0]
     repository.refresh()
@@ -65,6 +69,12 @@ def test_all_engines_agree(recipe, tmp_path, request):
     )
     row = {name: values[0] for name, values in api.predict(model, file).items()}
     assert reply.json()["predictions"] == [pytest.approx(row)]
+
+
+def test_a_model_can_be_shared_without_its_examples(radio_run, tmp_path, cli):
+    cli("export", radio_run, "--out", tmp_path / "mine", "--no-examples")
+    assert load_model(radio_run).examples and load_model(tmp_path / "mine").examples is None
+    assert "small picture" not in (tmp_path / "mine/1/README.md").read_text()
 
 
 def test_a_model_that_fails_its_check_leaves_no_version(radio_run, tmp_path):
