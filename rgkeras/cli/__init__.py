@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import typer
 
+from rgkeras import provenance
 from rgkeras.cli import fetch, inference, searching, serving, training
 from rgkeras.cli.data_options import spread_images
 from rgkeras.console import console, log
@@ -45,10 +46,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log.handlers = [_ConsoleHandler()]
     log.setLevel(logging.INFO)
     log.propagate = False
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        build_app()(
-            spread_images(sys.argv[1:] if arguments is None else arguments), prog_name="rgkeras"
-        )
+        with provenance.running(arguments):
+            build_app()(spread_images(arguments), prog_name="rgkeras")
     except (InputError, OSError) as error:
         console.print("error: " + " ".join(str(error).split()))
         sys.exit(1)

@@ -98,6 +98,12 @@ class Model:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     @property
+    def name(self) -> str:
+        """A run's folder, or NAME/VERSION."""
+        folder = self.folder.resolve()
+        return f"{folder.parent.name}/{folder.name}" if folder.name.isdecimal() else folder.name
+
+    @property
     def width(self) -> int:
         """Of the embedding."""
         return self.reference.embeddings.shape[1]

@@ -1,12 +1,11 @@
 """Settling a run's recipe and input, and what makes it this run and no other."""
 
-import shlex
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
+from rgkeras import provenance
 from rgkeras.console import log
 from rgkeras.data.image_set import ImageSet
 from rgkeras.data.preparation import Preparation
@@ -43,9 +42,7 @@ class Plan:
             "pools": [pool.title for pool in pools],
             "pretrained_on": self.pretrained and self.pretrained.metadata["trained_on"],
             "licence": " ".join(dict.fromkeys(each.licence for each in (images, *pools))).strip(),
-            "command": shlex.join(["rgkeras", *sys.argv[1:]])
-            if "rgkeras.cli" in sys.modules
-            else None,
+            "command": provenance.command(),
             "versions": {name: version(name) for name in _LIBRARIES},
         }
 

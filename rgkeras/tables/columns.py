@@ -104,7 +104,7 @@ def with_unit(values: Column, unit: str) -> Column:
 def unit_of(values: Column, name: str = "") -> str:
     """The unit that the file declared, or else the one in a name such as "Maj (arcmin)"."""
     in_name = _BRACKETED.search(name)
-    if values.dtype.metadata:
+    if values.dtype.metadata and "unit" in values.dtype.metadata:
         return values.dtype.metadata["unit"]
     return in_name[1] if in_name else ""
 

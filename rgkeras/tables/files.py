@@ -1,7 +1,6 @@
 """Reading and writing tables: delimited text here, and astronomers' formats through astropy."""
 
 import csv
-import warnings
 import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -11,7 +10,9 @@ import numpy as np
 
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike, atomic
-from rgkeras.tables.columns import Column, Table, listed, texts, unit_of, with_unit
+from rgkeras.tables.about import About
+from rgkeras.tables.astronomical import read_with_astropy, write_with_astropy
+from rgkeras.tables.columns import Column, Table, listed, texts
 from rgkeras.tables.delimited import escape, read_delimited
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -47,7 +48,7 @@ def read_table(
     if _suffix(path) in _SPREADSHEETS:
         raise InputError(f"{path} is a workbook; save its sheet as CSV UTF-8.")
     if _suffix(path) in _ASTROPY_FORMATS:
-        table = _read_with_astropy(path, _ASTROPY_FORMATS[_suffix(path)])
+        table = read_with_astropy(path, _ASTROPY_FORMATS[_suffix(path)])
     else:
         try:
             table = read_delimited(path, chosen or {}, as_text)
@@ -58,40 +59,6 @@ def read_table(
     return {name: texts(values) for name, values in table.items()} if as_text else table
 
 
-def _read_with_astropy(path: Path, form: str) -> dict[str, Column]:
-    import astropy.table
-
-    settings: dict[str, Any] = {
-        "fits": {"unit_parse_strict": "silent"},
-        "votable": {"use_names_over_ids": True, "table_id": 0},
-    }
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            table = astropy.table.Table.read(path, format=form, **settings.get(form, {}))
-            return {name: _plain(astropy.table.MaskedColumn(table[name])) for name in table.columns}
-    except Exception as error:  # Each of astropy's parsers fails in its own way.
-        raise InputError(f"{path} cannot be read as a table: {error}") from None
-
-
-def _plain(column: Any) -> Column:
-    values, blank = np.array(column.data.data), np.ma.getmaskarray(column)
-    if values.dtype.kind == "O":
-        values = np.array(
-            [cell.decode() if isinstance(cell, bytes) else str(cell) for cell in values], str
-        )
-    elif values.dtype.kind == "S":
-        values = np.strings.decode(values, "utf-8", "replace")
-    values = values.astype(values.dtype.newbyteorder("="), copy=False)
-    if blank.any() and values.dtype.kind in "iub":
-        exact = values.dtype.kind != "b" and (np.abs(values[~blank]) < 2**53).all()
-        values = values.astype(np.float64) if exact else texts(values)
-    if values.dtype.kind == "U":
-        values = np.strings.strip(values)
-    if blank.any():
-        values[blank] = "" if values.dtype.kind == "U" else np.nan
-    return with_unit(values, str(column.unit or "").strip("-"))
-
-
 def check_table_suffix(path: Path) -> None:
     """Refuse a format that `write_table` lacks, before any work is done for it."""
     known = [*_SEPARATORS, *_ASTROPY_FORMATS]
@@ -99,11 +66,12 @@ def check_table_suffix(path: Path) -> None:
         raise InputError(f"{path}: cannot write this format; end the name in {listed(known, 10)}.")
 
 
-def write_table(path: PathLike, chunks: Iterable[Table]) -> None:
+def write_table(path: PathLike, chunks: Iterable[Table], about: About | None = None) -> None:
     """Write chunks of rows, all with the same columns, in the format that the suffix names.
 
     The file appears whole or not at all. CSV and TSV are streamed, with NaN left blank and text
-    that a spreadsheet would run escaped, as `read_table` expects. The other formats keep units.
+    that a spreadsheet would run escaped, as `read_table` expects. The other formats keep units,
+    descriptions and UCDs, and record the version, the command and whatever `about` says.
     """
     path = Path(path)
     check_table_suffix(path)
@@ -112,7 +80,7 @@ def write_table(path: PathLike, chunks: Iterable[Table]) -> None:
         if suffix in _SEPARATORS:
             _write_delimited(scratch, chunks, _SEPARATORS[suffix])
         else:
-            _write_with_astropy(scratch, chunks, _ASTROPY_FORMATS[suffix])
+            write_with_astropy(scratch, chunks, _ASTROPY_FORMATS[suffix], about or About())
 
 
 def _write_delimited(path: Path, chunks: Iterable[Table], separator: str) -> None:
@@ -129,24 +97,3 @@ def _cells(values: Column) -> list[Any]:
     if values.dtype.kind == "f":
         return np.where(np.isnan(values), "", values.astype(str)).tolist()
     return [escape(cell) if isinstance(cell, str) else cell for cell in values.tolist()]
-
-
-def _write_with_astropy(path: Path, chunks: Iterable[Table], form: str) -> None:
-    import astropy.table
-
-    parts: dict[str, list[Column]] = {}
-    for chunk in chunks:
-        for name, values in chunk.items():
-            values = np.asarray(values)
-            if values.dtype.kind in "UTO":
-                # astropy passes bytes through to FITS, and would refuse text beyond ASCII.
-                values = np.strings.encode(texts(values)) if form == "fits" else texts(values)
-            parts.setdefault(name, []).append(values)
-    table = astropy.table.Table()
-    with warnings.catch_warnings(action="ignore"):  # About units and names that are not standard.
-        for name in list(parts):
-            unit = unit_of(parts[name][0]) or None
-            values = np.concatenate(parts.pop(name))
-            column = astropy.table.Column(values.view(values.dtype.str), name, unit=unit)
-            table.add_column(column, copy=False)
-        table.write(path, format=form)

@@ -1,0 +1,130 @@
+"""FITS, ECSV and VOTable files, through astropy."""
+
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rgkeras.errors import InputError
+from rgkeras.tables.about import About, Meaning
+from rgkeras.tables.columns import Column, Table, texts
+
+_LONGEST_FITS_NAME = 68
+
+
+def read_with_astropy(path: Path, form: str) -> dict[str, Column]:
+    import astropy.table
+
+    settings: dict[str, Any] = {
+        "fits": {"unit_parse_strict": "silent"},
+        "votable": {"use_names_over_ids": True, "table_id": 0},
+    }
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            table = astropy.table.Table.read(path, format=form, **settings.get(form, {}))
+            columns = (astropy.table.MaskedColumn(table[name]) for name in table.columns)
+            return {
+                column.name: _meaning(column, number, table.meta).attached_to(_plain(column))
+                for number, column in enumerate(columns, 1)
+            }
+    except Exception as error:  # Each of astropy's parsers fails in its own way.
+        raise InputError(f"{path} cannot be read as a table: {error}") from None
+
+
+def _meaning(column: Any, number: int, header: dict[str, Any]) -> Meaning:
+    description = column.description or header.get(f"TCOMM{number}")
+    ucd = column.meta.get("ucd") or header.get(f"TUCD{number}")
+    return Meaning(str(description or ""), str(ucd or ""), str(column.unit or "").strip("-"))
+
+
+def _plain(column: Any) -> Column:
+    values, blank = np.array(column.data.data), np.ma.getmaskarray(column)
+    if values.dtype.kind == "O":
+        values = np.array(
+            [cell.decode() if isinstance(cell, bytes) else str(cell) for cell in values], str
+        )
+    elif values.dtype.kind == "S":
+        values = np.strings.decode(values, "utf-8", "replace")
+    values = values.astype(values.dtype.newbyteorder("="), copy=False)
+    if blank.any() and values.dtype.kind in "iub":
+        exact = values.dtype.kind != "b" and (np.abs(values[~blank]) < 2**53).all()
+        values = values.astype(np.float64) if exact else texts(values)
+    if values.dtype.kind == "U":
+        values = np.strings.strip(values)
+    if blank.any():
+        values[blank] = "" if values.dtype.kind == "U" else np.nan
+    return values
+
+
+def write_with_astropy(path: Path, chunks: Iterable[Table], form: str, about: About) -> None:
+    import astropy.table
+
+    parts: dict[str, list[Column]] = {}
+    meanings: dict[str, Meaning] = {}
+    for chunk in chunks:
+        for name, values in chunk.items():
+            values = np.asarray(values)
+            if name not in meanings:
+                meanings[name] = about.meaning(name, values)
+            if values.dtype.kind in "UTO":
+                # astropy passes bytes through to FITS, and would refuse text beyond ASCII.
+                values = np.strings.encode(texts(values)) if form == "fits" else texts(values)
+            parts.setdefault(name, []).append(values)
+    table = astropy.table.Table(meta={k: _printable(v) for k, v in about.keywords().items()})
+    with warnings.catch_warnings(action="ignore"):  # About units and names that are not standard.
+        for name, (description, ucd, unit) in meanings.items():
+            values = np.concatenate(parts.pop(name))
+            column = astropy.table.Column(values.view(values.dtype.str), name, unit=unit or None)
+            column.description = _printable(" ".join(description.split())) or None
+            column.meta = {"ucd": ucd} if ucd else {}
+            table.add_column(column, copy=False)
+        if form == "votable":
+            _write_votable(path, table)
+        else:
+            (_for_fits(table) if form == "fits" else table).write(path, format=form)
+
+
+def _write_votable(path: Path, table: Any) -> None:
+    from astropy.io.votable import from_table, tree
+
+    document = from_table(table)
+    for key, text in table.meta.items():
+        document.get_first_table().infos.append(tree.Info(name=key, value=text))
+    document.to_xml(str(path))
+
+
+def _for_fits(table: Any) -> Any:
+    """With a header in ASCII, and the keywords where TOPCAT looks for descriptions and UCDs."""
+    for number, column in enumerate(list(table.itercols()), 1):
+        if not (column.name.isascii() and len(column.name) <= _LONGEST_FITS_NAME):
+            column.description = column.description or column.name
+            column.name = _fits_name(column.name, number, table.colnames)
+        if not str(column.unit).isascii():
+            column.unit = _ascii(str(column.unit))
+        cards = {f"TCOMM{number}": column.description, f"TUCD{number}": column.meta.get("ucd")}
+        table.meta |= {key: text for key, text in cards.items() if text}
+    table.meta = {key: _ascii(text) for key, text in table.meta.items()}
+    return table
+
+
+def _fits_name(name: str, number: int, taken: list[str]) -> str:
+    """p_Forêt becomes p_Foret. If letters are lost, or that is taken, it ends in its number."""
+    letters = "".join(
+        c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c)
+    )
+    plain = re.sub(r"[^ -~]+", "", letters)[: _LONGEST_FITS_NAME - 8]
+    while plain != letters or plain.lower() in map(str.lower, taken):
+        plain = letters = f"{plain.rstrip('_')}_{number}"
+    return plain
+
+
+def _ascii(text: str) -> str:
+    return text.encode("ascii", "backslashreplace").decode()
+
+
+def _printable(text: str) -> str:
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
