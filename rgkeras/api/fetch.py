@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from rgkeras.console import log
-from rgkeras.data.radio.catalogue import Catalogue, read_catalogue
+from rgkeras.data.radio.catalogue import Catalogue, read_catalogue, whole_sources
 from rgkeras.errors import InputError
 from rgkeras.fetching import gibs, skyview, vizier
 from rgkeras.fetching.client import Client
@@ -88,7 +88,7 @@ def fetch_skyview(
         raise InputError("--rgz-dr1 needs FIRST and MiraBest; drop --survey, --pixels and --match.")
     client, folder = Client(rate, attempts, timeout), Path(out)
     sky = skyview.SkyView(client, survey, pixels, server or skyview.SERVER)
-    sources = read_catalogue(catalogue, columns=columns)
+    sources = whole_sources(read_catalogue(catalogue, columns=columns))
     rows = _wanted_rows(sources, str(catalogue), where, rgz_dr1)
     check_count(len(rows), "Fetch a part at a time with --where.")
     table = {name: values[rows] for name, values in cutout_table(sources).items()}

@@ -29,8 +29,9 @@ DATA_OPTIONS: dict[str, tuple[Any, Any]] = {
     "image": (list[Path], _option("MOSAIC...", "A catalogue's FITS mosaics, or their folder.")),
     "columns": (
         Any,
-        _roles("ra=A,dec=B", "Names for id, file, label, ra, dec, size, level, group."),
+        _roles("ra=A,dec=B", "Names for id, file, label, ra, dec, size, flux, group and more."),
     ),
+    "rows_are": (str, _option("KIND", "What a catalogue lists: components or sources.")),
     "pixel_scale": (float, _option("ARCSECONDS", "A pixel's side, if radio images do not say.")),
     "beam": (float, _option("ARCSECONDS", "The beam's width, if radio images do not say.")),
     "bands": (Any, _list("Use these bands: names, or numbers from 1.")),

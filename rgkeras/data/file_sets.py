@@ -16,7 +16,7 @@ from rgkeras.data.image_set import UNLABELLED, ImageSet, Texts
 from rgkeras.data.labels import one_spelling
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
-from rgkeras.data.radio.catalogue import as_catalogue
+from rgkeras.data.radio.catalogue import as_catalogue, whole_sources
 from rgkeras.data.radio.cutouts import sky_columns
 from rgkeras.data.rasters.formats import HDF_ADVICE, HDF_SUFFIXES, IMAGE_SUFFIXES, Entry
 from rgkeras.data.unpacking import is_packed, unpack
@@ -68,7 +68,7 @@ def open_file_table(
         labels = one_spelling(texts(table[label_column]))
     sky, sources, groups = {}, {}, None
     if column_for("ra", table, chosen, path) and column_for("dec", table, chosen, path):
-        catalogue = as_catalogue(table, path, **options)
+        catalogue = whole_sources(as_catalogue(table, path, **options))
         sky = {"ra": catalogue.ra, "dec": catalogue.dec, "size": catalogue.size}
         sources, groups = {"size": catalogue.size, "level": catalogue.level}, catalogue.groups
     elif group_column := column_for("group", table, chosen, path):

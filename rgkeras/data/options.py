@@ -13,6 +13,7 @@ class DataOptions(TypedDict, total=False):
     where: str | None
     image: PathLike | Sequence[PathLike] | None
     columns: Mapping[str, str] | None
+    rows_are: str | None
     pixel_scale: float | None
     beam: float | None
     manual_dir: PathLike | None

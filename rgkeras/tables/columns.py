@@ -35,6 +35,11 @@ DEC_NAMES = (
     *("dec2000", "decl", "declination", "deltaj2000", "decdms", "decdmscont"),
 )
 LONGITUDES, LATITUDES = ("lon", "longitude", "long", "lng", "x"), ("lat", "latitude", "y")
+# The largest angular size of a whole source, which no source finder's table has.
+WHOLE_SIZE_NAMES = (
+    *("las", "lae", "size", "sizearcsec", "sizearcmin", "angularsize", "lgzsize", "lmdecsize"),
+    *("compositesize", "lasarcsec", "lasarcmin", "largestangularsize"),
+)
 KEY_NAMES = (*ID_NAMES, *FILE_NAMES)
 ROLES = {
     "id": ID_NAMES,
@@ -42,14 +47,22 @@ ROLES = {
     "label": LABEL_NAMES,
     "ra": RA_NAMES,
     "dec": DEC_NAMES,
-    "size": (
-        *("las", "lae", "size", "sizearcsec", "sizearcmin", "angularsize", "lgzsize", "lmdecsize"),
-        *("maj", "majaxis", "major", "majoraxis", "dcmaj"),
-    ),
+    "size": (*WHOLE_SIZE_NAMES, "maj", "majaxis", "major", "majoraxis", "dcmaj"),
     "level": ("ol", "outermostlevel"),
-    "group": (
-        *("associd", "association", "assoc", "parentsource", "groupid", "group"),
-        *("islandid", "islid", "island"),
+    "group": ("associd", "associationid", "association", "parentsource", "groupid", "group"),
+    "island": ("islandid", "islid", "island"),
+    "flux": (
+        *("totalfluxgaussian", "totalflux", "totalfluxsource", "fluxint", "intflux", "fint"),
+        *("intfluxwide", "intflux20cm", "integratedflux", "fluxtotal", "ftot", "stotal", "stot"),
+        *("sint", "s14", "fluxdensity", "flux"),
+    ),
+    "peak": (
+        *("peakflux", "fluxpeak", "fpeak", "peakfluxwide", "flux20cm", "speak", "peakbrightness"),
+        "peak",
+    ),
+    "noise": (
+        *("islrms", "rmsimage", "localrms", "localrmswide", "flux20cmerror", "rmsnoise", "rms"),
+        "noise",
     ),
 }
 
@@ -89,7 +102,7 @@ def column_for(
     """
     chosen = chosen or {}
     if unknown := sorted(chosen.keys() - ROLES.keys()):
-        raise InputError(f"--columns takes {listed(list(ROLES), 10)}; got {unknown[0]!r}.")
+        raise InputError(f"--columns takes {listed(list(ROLES), 20)}; got {unknown[0]!r}.")
     if role not in chosen or (if_present and not find_column(table, [plain_name(chosen[role])])):
         return find_column(table, ROLES[role])
     return named_column(table, chosen[role], source) if chosen[role] else None

@@ -22,7 +22,7 @@ _ASTROPY_FORMATS = {
     ".ecsv": "ascii.ecsv",
 }
 _SPREADSHEETS = (".xlsx", ".xls", ".ods")
-_TEXT_SUFFIXES = (*_SEPARATORS, ".txt", ".dat", ".cat", ".tab", ".psv")
+_TEXT_SUFFIXES = (*_SEPARATORS, ".txt", ".dat", ".cat", ".tab", ".psv", ".srl", ".gaul")
 
 
 def _suffix(path: Path) -> str:

@@ -18,7 +18,7 @@ type Row = list[str]
 
 SEPARATORS = ",\t;| "
 _LINES_TRIED = 50
-_ALSO_VALUES = {"first", "nvss", "source", "object"}
+_ALSO_VALUES = {"first", "nvss", "source", "object", "island", "peak", "noise", "rms"}
 _USUAL_NAMES = set().union(*ROLES.values(), LONGITUDES, LATITUDES) - _ALSO_VALUES
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+")
 _UNIT = re.compile(r"-+|[\[(].*[\])]|deg(rees?)?|arcsec|arcmin|h:m:s", re.IGNORECASE)

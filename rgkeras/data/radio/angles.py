@@ -15,11 +15,12 @@ _UNITS = {"h": "hourangle", "d": "deg", "'": "arcmin", '"': "arcsec", "rad": "ra
 _UNITS |= {"arcm": "arcmin", "arcs": "arcsec"}
 
 
-def angles(values: Column, name: str, source: object, wanted: str) -> Column:
-    """In the `wanted` unit, which is also that of a column that states none."""
+def angles(values: Column, name: str, source: object, wanted: str, usual: str = "") -> Column:
+    """In the `wanted` unit. A column that states none is in the `usual` one, or else in that."""
     what, unit = f"Column {name} of {source}", unit_of(values, name).lower()
     if unit in ("", "j2000", "icrs"):
-        unit = next((each for each in ("arcmin", "deg") if name.lower().endswith(each)), wanted)
+        ending = (each for each in ("arcsec", "arcmin", "deg") if name.lower().endswith(each))
+        unit = next(ending, usual or wanted)
     unit = next((each for start, each in _UNITS.items() if unit.startswith(start)), unit)
     if unit == wanted:
         return numbers(values, what)

@@ -1,6 +1,6 @@
-"""Target catalogues: what each row is called, where it lies, and which rows are one source."""
+"""Radio catalogues: what each row is called, where it lies, and whether it is a whole source."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 import numpy as np
@@ -10,19 +10,22 @@ from rgkeras.arrays import linked_groups
 from rgkeras.data.image_set import UNLABELLED, Texts
 from rgkeras.data.labels import one_spelling
 from rgkeras.data.options import DataOptions
-from rgkeras.data.radio.angles import angles, position
+from rgkeras.data.radio.angles import position
+from rgkeras.data.radio.conventions import FIELDS
+from rgkeras.data.radio.gaussians import Gaussians
+from rgkeras.data.radio.sources.components import Components
 from rgkeras.data.sky import ARCSECOND, ra_and_dec, unit_vectors
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
 from rgkeras.tables import columns
-from rgkeras.tables.columns import Table, find_column, listed, numbers, texts
+from rgkeras.tables.columns import Table, column_for, find_column, listed, numbers, texts
 from rgkeras.tables.files import read_table
 
 Numbers = NDArray[np.float64]
 
-_FIELD_NAMES = ("mosaicid", "fieldid", "field", "tileid", "tile", "subtile", "sbid")
-# Catalogues restart their island numbers in each field, and fill the column with one value for
-# "alone". So rows are one source only if they are this near (arcseconds) and this few.
+KINDS = ("components", "sources")
+# Catalogues restart their numbers in each field, and fill the column with one value for "alone".
+# So rows that share a number belong together only if they are this near (arcseconds) and this few.
 MAX_COMPONENT_GAP = 1800
 MAX_COMPONENTS = 100
 
@@ -32,11 +35,14 @@ class Catalogue:
     """A table, and what it says of each row.
 
     Attributes:
-        ra, dec: Degrees; of the whole source's centre where the row is one of its components.
-        size: Of the whole source, in arcseconds. Here and above, NaN where unknown.
-        level: Radio Galaxy Zoo's outermost contour, or NaN.
-        groups: Equal for one source's components; None if every row is a source.
-        notes: Whether a count of rows is one of components or of sources.
+        ra, dec: ICRS, in degrees. Here and below, NaN where unknown.
+        size: Largest angular size in arcseconds. That of a Gaussian is its major axis as it
+            appears in the image: a deconvolved one is convolved with the beam, if that is known.
+        level: Radio Galaxy Zoo's outermost contour.
+        groups: Equal for the rows that the table associates as one source, and numbered from zero
+            with no gaps; None if it has no such column.
+        components: The rows as Gaussians; None if they are taken to be hosts or whole sources.
+        notes: Which kind of table it was taken for, and why.
     """
 
     table: Table
@@ -47,6 +53,7 @@ class Catalogue:
     size: Numbers
     level: Numbers
     groups: NDArray[np.intp] | None
+    components: Components | None
     notes: tuple[str, ...]
 
 
@@ -56,8 +63,10 @@ def read_catalogue(path: PathLike, **options: Unpack[DataOptions]) -> Catalogue:
 
 
 def as_catalogue(table: Table, source: object, **options: Unpack[DataOptions]) -> Catalogue:
+    chosen = {**_own_columns(table, options), **(options.get("columns") or {})}
+
     def column(role: str) -> str | None:
-        return columns.column_for(role, table, options.get("columns"), source)
+        return column_for(role, table, chosen, source)
 
     ra_name, dec_name = column("ra"), column("dec")
     if ra_name is None or dec_name is None:
@@ -69,22 +78,64 @@ def as_catalogue(table: Table, source: object, **options: Unpack[DataOptions]) -
         raise InputError(f"{source} has no rows.")
     ra = position(table[ra_name], ra_name, source, limit=360)
     dec = position(table[dec_name], dec_name, source, limit=90)
-    ids = _ids(table, column("id"), "id" in (options.get("columns") or {}), ra, dec, source)
+    ids = _ids(table, column("id"), "id" in chosen, ra, dec, source)
 
-    size = level = np.broadcast_to(np.nan, count)
-    if name := column("size"):
-        size = np.array(angles(table[name], name, source, "arcsec"))
-        size[np.isinf(size) | (size < 0)] = np.nan
+    gaussians, size_name = Gaussians(table, source, options), column("size")
+    is_whole = bool(size_name and not gaussians.is_axis(size_name))
+    size = gaussians.arcseconds(size_name if is_whole else None)
+    if chosen.get("size") != "":  # LoTSS gives a whole size only to sources that people joined.
+        size = np.where(np.isnan(size), gaussians.size(), size)
+    kind, why = _kind(gaussians, size_name if is_whole else None, options.get("rows_are"))
+    notes, groups, components = [why], None, None
+    if name := column("group"):
+        groups = _linked(table, name, ra, dec)
+        if groups.max() + 1 < count:
+            notes.append(f"rows that share {name} are one source")
+        elif "group" not in chosen and len(_repeated(texts(table[name]))):
+            groups = None  # The column is empty, or sorts the rows in some other way.
+    if kind == "components":
+        island = _linked(table, name, ra, dec) if (name := column("island")) else np.full(count, -1)
+        if name:
+            island[_is_blank(texts(table[name]))] = -1
+        components = gaussians.components(ra, dec, island)
+    level = np.broadcast_to(np.nan, count)
     if name := column("level"):
         level = numbers(table[name], f"Column {name} of {source}")
-    groups = _groups(table, name, ra, dec) if (name := column("group")) else None
-    note = "each row is counted as one source"
-    if groups is not None:
-        note = f"counts are of components, classified together where they share {name}"
-        ra, dec, size = _whole_sources(groups, ra, dec, size)
     labels = one_spelling(texts(table[name])) if (name := column("label")) else None
     labels = np.full(count, UNLABELLED) if labels is None else labels
-    return Catalogue(table, ids, labels, ra, dec, size, level, groups, (note,))
+    return Catalogue(table, ids, labels, ra, dec, size, level, groups, components, tuple(notes))
+
+
+def _own_columns(table: Table, options: DataOptions) -> dict[str, str]:
+    """The roles in a table that `sources` or `predict` wrote, of sources or of components."""
+    own = {role: f"source_{role}" for role in ("ra", "dec", "size")}
+    if not all(name in table for name in own.values()):
+        return {}
+    names = texts(table["source"]) if "source" in table else np.array([], str)
+    names = names[names != ""]
+    if len(names) and (len(_repeated(names)) or options.get("rows_are") == "components"):
+        has_positions = find_column(table, columns.RA_NAMES)
+        return {"group": "source"} | ({} if has_positions else own)
+    return own
+
+
+def _kind(gaussians: Gaussians, whole_size: str | None, given: str | None) -> tuple[str, str]:
+    """One of `KINDS`, and a note that says why."""
+    if given is not None:
+        if given not in KINDS:
+            raise InputError(f"--rows-are takes components or sources; got {given!r}.")
+        return given, f"rows are taken as {given}, as --rows-are says"
+    flux, maker = gaussians.flux or gaussians.peak, gaussians.convention.name
+    if flux and gaussians.major and not whole_size:
+        whose = f"{maker}'s" if maker else "a source finder's"
+        return "components", (
+            f"rows are taken as components, since {flux} and {gaussians.major} are {whose} "
+            "columns; if each is a whole source, give --rows-are sources"
+        )
+    why = f"{whole_size} is a whole source's size" if whole_size else "no flux and shape are given"
+    return "sources", (
+        f"rows are taken as whole sources, since {why}; to join them, give --rows-are components"
+    )
 
 
 def _ids(
@@ -118,38 +169,53 @@ def _repeated(values: Texts) -> NDArray[np.intp]:
     return np.sort(np.concatenate([b[1:][values[b[1:]] == values[b[:-1]]] for b in blocks]))
 
 
-def _groups(table: Table, name: str, ra: Numbers, dec: Numbers) -> NDArray[np.intp] | None:
+def _is_blank(names: Texts) -> NDArray[np.bool_]:
+    return (names == "") | np.strings.startswith(names, "-")
+
+
+def _linked(table: Table, name: str, ra: Numbers, dec: Numbers) -> NDArray[np.intp]:
+    """A number for each row, equal for neighbours in one field that have one value in a column."""
     names = texts(table[name])
-    alone = (names == "") | np.strings.startswith(names, "-") | np.isnan(ra + dec)
-    if field := find_column(table, _FIELD_NAMES):
-        names = texts(table[field]) + " " + names
-    _, islands, counts = np.unique(names, return_inverse=True, return_counts=True)
-    rows = np.flatnonzero(~alone & (counts[islands] > 1) & (counts[islands] <= MAX_COMPONENTS))
+    alone = _is_blank(names) | np.isnan(ra + dec)
+    keys = np.unique(names, return_inverse=True)[1]
+    # A true association may cross from one field to the next, but a bare number cannot.
+    if table[name].dtype.kind in "iuf" and name.lower() != "assoc_id":
+        for field in filter(None, (find_column(table, [each]) for each in FIELDS)):
+            fields = np.unique(table[field], return_inverse=True)[1]
+            keys = np.unique(keys * len(keys) + fields, return_inverse=True)[1]
+    counts = np.bincount(keys)[keys]
+    rows = np.flatnonzero(~alone & (counts > 1) & (counts <= MAX_COMPONENTS))
     if not len(rows):
-        return None
+        return np.arange(len(ra))
     from scipy.spatial import KDTree
 
-    # With the island as a fourth coordinate, only rows of one island can be neighbours.
-    points = np.column_stack([unit_vectors(ra[rows], dec[rows]), islands[rows]])
+    # With the key as a fourth coordinate, only rows that share it can be neighbours.
+    points = np.column_stack([unit_vectors(ra[rows], dec[rows]), keys[rows]])
     pairs = rows[KDTree(points).query_pairs(MAX_COMPONENT_GAP * ARCSECOND, output_type="ndarray")]
-    return linked_groups(pairs, len(ra)) if len(pairs) else None
+    return linked_groups(pairs, len(ra))
 
 
-def _whole_sources(
-    groups: NDArray[np.intp], ra: Numbers, dec: Numbers, size: Numbers
-) -> tuple[Numbers, Numbers, Numbers]:
-    """Each component's source: the mean position, and the circle about it that holds them all."""
-    rows = np.flatnonzero(np.bincount(groups)[groups] > 1)
-    sources, points = (
-        np.unique(groups[rows], return_inverse=True)[1],
-        unit_vectors(ra[rows], dec[rows]),
-    )
+def whole_sources(catalogue: Catalogue) -> Catalogue:
+    """With the position and size of each row's group, or else its island, in place of its own.
+
+    That is the rows' mean position, and the circle about it that holds them all. It serves for
+    cutouts, which have a file a row and are never joined.
+    """
+    groups = catalogue.groups
+    if groups is None and catalogue.components is not None:
+        island = catalogue.components.island
+        groups = np.where(island < 0, len(island) + np.arange(len(island)), island)
+    if groups is None or not len(rows := np.flatnonzero(np.bincount(groups)[groups] > 1)):
+        return replace(catalogue, groups=None)
+    ra, dec, size = catalogue.ra.copy(), catalogue.dec.copy(), catalogue.size.copy()
+    sources = np.unique(groups[rows], return_inverse=True)[1]
+    points = unit_vectors(ra[rows], dec[rows])
     centres = np.zeros((sources.max() + 1, 3))
     np.add.at(centres, sources, points)
     centres = (centres / np.linalg.norm(centres, axis=1, keepdims=True))[sources]
     spans = 2 * np.linalg.norm(points - centres, axis=1) / ARCSECOND + np.nan_to_num(size[rows])
     widest = np.zeros(len(centres))
     np.maximum.at(widest, sources, spans)
-    ra, dec, size = ra.copy(), dec.copy(), size.copy()
     (ra[rows], dec[rows]), size[rows] = ra_and_dec(centres), widest[sources]
-    return ra, dec, size
+    groups = np.unique(groups, return_inverse=True)[1]
+    return replace(catalogue, ra=ra, dec=dec, size=size, groups=groups)

@@ -80,8 +80,12 @@ def fits_preparation(
     return suited_preparation(sorted(beams)[len(beams) // 2], sizes)
 
 
+def given_beam(options: DataOptions) -> float | None:
+    return _positive(options.get("beam"), "--beam")
+
+
 def beam_of(image: FitsImage, options: DataOptions) -> Beam | None:
-    given = _positive(options.get("beam"), "--beam")
+    given = given_beam(options)
     return image.beam or (Beam(given, given) if given else None)
 
 

@@ -4,7 +4,7 @@ from astropy.coordinates import SkyCoord
 from astropy.table import Table
 from numpy.testing import assert_allclose, assert_array_equal
 
-from rgkeras.data.radio.catalogue import read_catalogue
+from rgkeras.data.radio.catalogue import read_catalogue, whole_sources
 from rgkeras.data.radio.mosaics import open_catalogue
 from rgkeras.errors import InputError
 from rgkeras.tables.files import write_table
@@ -67,21 +67,22 @@ def test_repeated_names_give_way_to_positions(read):
 def test_components_share_their_sources_centre_and_size(read):
     rows = ["359.99,0,10,1,A", "0.01,0,10,1,A", "0,0.01,10,1,B", "9,0,10,1,A"]
     rows += ["5,0,10,,A", "5,0.01,10,,A"]
-    text = "ra,dec,Maj,Isl_id,Mosaic_ID\n" + "\n".join(rows)
-    found = read(text)
+    text = "ra,dec,Maj,group,Mosaic_ID\n" + "\n".join(rows)
+    assert_allclose([read(text).ra[0], read(text).size[0]], [359.99, 10])
+    found = whole_sources(read(text))
     assert found.groups[0] == found.groups[1]
     assert len(set(found.groups)) == 5
     assert_allclose(np.sin(np.radians(found.ra[:2])), 0, atol=1e-12)
     assert_allclose(found.size, [82, 82, 10, 10, 10, 10])
     assert found.table["ra"][0] == 359.99
-    assert "counts are of components" in found.notes[0]
+    assert "share group" in found.notes[1]
     assert read(text, columns={"group": ""}).groups is None
 
 
 @pytest.mark.parametrize(
     ("pattern", "rows", "columns", "first"),
     [
-        ("catalog_first*", 7394, 19, (206.29090833, 49.69103333, 1.56)),
+        ("catalog_first*", 7394, 19, (206.29090833, 49.69103333, np.hypot(1.56, 5.4))),
         ("Mingo*", 5805, 12, (161.0675996, 52.6770274, 102.845758)),
         ("RACS*", 15, 38, (2.668987, -9.773481, 18.42)),
         ("VAST*", 23, 38, (1.594336, -0.073538, 12.69)),
