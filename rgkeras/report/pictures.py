@@ -18,7 +18,7 @@ STRETCHES: dict[str, Callable[[Array], Array]] = {
     "log": lambda x: np.log1p(255 * x) / np.log(256),
 }
 COLOUR_MAPS = ("inferno", "viridis", "gray", "gray_r")
-THUMBNAIL_SIDE = 96
+THUMBNAIL_SIDES = {"radio": 150, "earth": 96}  # Radio images are mostly black, and cost little.
 
 
 @cache
@@ -45,7 +45,7 @@ def for_display(
     return pixels[..., list(bands or shown_bands(preparation))]
 
 
-def thumbnail(picture: Pixels, side: int = THUMBNAIL_SIDE, quality: int = 75) -> bytes:
+def thumbnail(picture: Pixels, side: int, quality: int = 75) -> bytes:
     """A WebP file of at most this side."""
     image, encoded = Image.fromarray(picture), io.BytesIO()
     image.thumbnail((side, side))

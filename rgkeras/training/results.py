@@ -9,7 +9,7 @@ from rgkeras.console import counted, log
 from rgkeras.diagnostics.metrics import score
 from rgkeras.inference.reference import MOST_LABELLED, MOST_POOL, Examples, Reference
 from rgkeras.inference.run_folder import FORMAT
-from rgkeras.report.pictures import for_display, thumbnail
+from rgkeras.report.pictures import THUMBNAIL_SIDES, for_display, thumbnail
 from rgkeras.report.run_report import Card, mistake_cards, write_report
 from rgkeras.training.comparison import comparison
 from rgkeras.training.sets.stored import StoredImages
@@ -113,5 +113,6 @@ def _reference(trainer: Trainer, subsets: Subsets) -> Reference:
 
 def _examples(trainer: Trainer, subsets: Subsets) -> Examples | None:
     labelled = subsets.labelled.sample(MOST_LABELLED)
-    pictures = [thumbnail(for_display(pixels, trainer.preparation)) for pixels in labelled]
+    side = THUMBNAIL_SIDES[trainer.preparation.kind]
+    pictures = [thumbnail(for_display(pixels, trainer.preparation), side) for pixels in labelled]
     return Examples(labelled.ids.tolist(), pictures) if pictures else None
