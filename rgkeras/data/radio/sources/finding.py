@@ -49,7 +49,9 @@ def find_components(
     ahead, behind = tee((mosaic, block) for mosaic in mosaics for block in _blocks(mosaic))
     results = mapper(_Search(), ((mosaic.path, block, mosaic.per_bin) for mosaic, block in ahead))
     with progress("Finding components", len(paths)) as advance:
-        for mosaic, pairs in groupby(zip(results, behind), key=lambda pair: pair[1][0]):
+        for mosaic, pairs in groupby(
+            zip(results, behind, strict=True), key=lambda pair: pair[1][0]
+        ):
             try:
                 sighted.append(_gathered(mosaic, [(box, found) for found, (_, box) in pairs]))
             except InputError as problem:

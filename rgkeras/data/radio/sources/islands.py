@@ -87,7 +87,7 @@ class _Window:
     def _in_cells(self, box: Box) -> Box:
         rows, columns = (
             slice(max(each.start, 0) // self.cell * self.cell, end + -end % self.cell)
-            for each, length in zip(box, self.shape)
+            for each, length in zip(box, self.shape, strict=True)
             for end in [min(each.stop, length)]
         )
         return rows, columns
@@ -103,7 +103,7 @@ class _Window:
             np.minimum.at(starts[axis], labels, places[axis])
             np.maximum.at(stops[axis], labels, places[axis] + 1)
         is_cut = np.zeros(self._count + 1, bool)
-        for start, stop, side, length in zip(starts, stops, self.box, self.shape):
+        for start, stop, side, length in zip(starts, stops, self.box, self.shape, strict=True):
             is_cut |= (start == side.start) & (start > 0) | (stop == side.stop) & (stop < length)
 
         bins = tuple(self._pixels // self.per_bin)
@@ -120,7 +120,9 @@ class _Window:
         ]
 
     def holds(self, box: Box) -> bool:
-        return all(a.start <= b.start and b.stop <= a.stop for a, b in zip(self.box, box))
+        return all(
+            a.start <= b.start and b.stop <= a.stop for a, b in zip(self.box, box, strict=True)
+        )
 
     def covered(self, block: Box) -> Array:
         rows, columns = _moved(self._in_cells(block), -self.corner)
@@ -164,12 +166,14 @@ def _grown(box: Box, margin: int) -> Box:
 
 
 def _moved(box: Box, by: Array) -> Box:
-    rows, columns = (slice(each.start + step, each.stop + step) for each, step in zip(box, by))
+    rows, columns = (
+        slice(each.start + step, each.stop + step) for each, step in zip(box, by, strict=True)
+    )
     return rows, columns
 
 
 def _holds(box: Box, pixel: tuple[int, int]) -> bool:
-    return all(each.start <= at < each.stop for each, at in zip(box, pixel))
+    return all(each.start <= at < each.stop for each, at in zip(box, pixel, strict=True))
 
 
 def _longest(box: Box) -> int:
