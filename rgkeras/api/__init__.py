@@ -13,5 +13,6 @@ from rgkeras.api.pretrain import pretrain as pretrain
 from rgkeras.api.reproduce import reproduce as reproduce
 from rgkeras.api.search import search as search
 from rgkeras.api.serve import serve as serve
+from rgkeras.api.sources import sources as sources
 from rgkeras.api.suggest import suggest as suggest
 from rgkeras.api.train import train as train

@@ -10,13 +10,13 @@ from collections.abc import Sequence
 import typer
 
 from rgkeras import provenance
-from rgkeras.cli import fetch, inference, searching, serving, training
+from rgkeras.cli import fetch, inference, searching, serving, sources, training
 from rgkeras.cli.data_options import spread_images
 from rgkeras.console import console, log
 from rgkeras.errors import InputError
 
 COMMANDS = (
-    *(training.train, training.pretrain, searching.suggest),
+    *(sources.sources, training.train, training.pretrain, searching.suggest),
     *(inference.predict, inference.evaluate, inference.diagnose),
     *(searching.index, searching.search, searching.label),
     *(serving.export, serving.serve, training.reproduce),

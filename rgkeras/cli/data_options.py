@@ -27,6 +27,19 @@ DATA_OPTIONS: dict[str, tuple[Any, Any]] = {
     "classes": (Any, _list("Keep only these classes.")),
     "where": (str, _option("CONDITION", "Keep only these rows, as in 'Maj>15'.")),
     "image": (list[Path], _option("MOSAIC...", "A catalogue's FITS mosaics, or their folder.")),
+    "mosaic": (
+        bool | None,
+        _option(
+            "",
+            "Search FITS images for sources, or take each for one. By default, those over 1,024 "
+            "pixels a side are searched.",
+            name="--mosaic/--no-mosaic",
+        ),
+    ),
+    "rows_are": (
+        str,
+        _option("components|sources", "Join a catalogue's rows, or take each as it is."),
+    ),
     "columns": (
         Any,
         _roles("ra=A,dec=B", "Names for id, file, label, ra, dec, size, flux, group and more."),

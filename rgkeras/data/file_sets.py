@@ -17,7 +17,9 @@ from rgkeras.data.labels import one_spelling
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.radio.catalogue import as_catalogue, whole_sources
-from rgkeras.data.radio.cutouts import sky_columns
+from rgkeras.data.radio.cutouts import is_fits, sky_columns
+from rgkeras.data.radio.source_sets import are_mosaics, open_mosaics
+from rgkeras.data.radio.sources.survey import catalogued
 from rgkeras.data.rasters.formats import HDF_ADVICE, HDF_SUFFIXES, IMAGE_SUFFIXES, Entry
 from rgkeras.data.unpacking import is_packed, unpack
 from rgkeras.errors import InputError
@@ -25,10 +27,8 @@ from rgkeras.tables.columns import KEY_NAMES, Table, column_for, find_column, li
 from rgkeras.tables.files import read_table
 
 
-def open_paths(
-    paths: Sequence[Path], preparation: Preparation | None, options: DataOptions
-) -> ImageSet:
-    """One archive, or any files and folders. Ids start at the folder that holds them all."""
+def find_files(paths: Sequence[Path]) -> tuple[str, list[str], Path]:
+    """A name for these files and folders or this archive, every file there, and their folder."""
     name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1:,} more"
     was_packed = len(paths) == 1 and is_packed(paths[0])
     files: list[str] = []
@@ -41,12 +41,23 @@ def open_paths(
         absolute = os.path.abspath(path)  # noqa: PTH100  (a link keeps its own name)
         files += walk(absolute) if path.is_dir() else [absolute]
         folders.add(absolute if path.is_dir() else str(Path(absolute).parent))
-    images = [file for file in dict.fromkeys(files) if file.lower().endswith(IMAGE_SUFFIXES)]
+    return name, list(dict.fromkeys(files)), Path(os.path.commonpath(list(folders)))
+
+
+def open_paths(
+    paths: Sequence[Path], preparation: Preparation | None, options: DataOptions
+) -> ImageSet:
+    """One archive, or any files and folders. Ids start at the folder that holds them all."""
+    name, files, folder = find_files(paths)
+    was_packed = len(paths) == 1 and is_packed(paths[0])
+    if are_mosaics(files, options):
+        return open_mosaics(name, files, options)
+    images = [file for file in files if file.lower().endswith(IMAGE_SUFFIXES)]
     if not images and (hdf := [file for file in files if file.lower().endswith(HDF_SUFFIXES)]):
         raise InputError(f"{Path(hdf[0]).name}: {HDF_ADVICE}.")
     if not images and not (len(paths) == 1 and paths[0].is_file() and not was_packed):
         raise InputError(f"{name} holds no FITS, GeoTIFF, PNG or JPEG images.")
-    entries = sorted(list_files(images or files, Path(os.path.commonpath(list(folders)))))
+    entries = sorted(list_files(images or files, folder))
     labels = np.array(folder_labels([entry.id for entry in entries], was_packed))
     return _image_set(name, entries, labels, preparation, options)
 
@@ -62,6 +73,8 @@ def open_file_table(
     table = {name: values[texts(table[file_column]) != ""] for name, values in table.items()}
     written = [name.replace("\\", "/") for name in texts(table[file_column]).tolist()]
     folder = path.absolute().parent
+    if options.get("mosaic") and any(map(is_fits, written)):
+        return open_mosaics(str(path), [str(folder / name) for name in written], options)
     entries = single_files((as_id(name), str(folder / name)) for name in written)
     labels = np.full(len(entries), UNLABELLED)
     if label_column := column_for("label", table, chosen, path):
@@ -69,8 +82,13 @@ def open_file_table(
     sky, sources, groups = {}, {}, None
     if column_for("ra", table, chosen, path) and column_for("dec", table, chosen, path):
         catalogue = whole_sources(as_catalogue(table, path, **options))
-        sky = {"ra": catalogue.ra, "dec": catalogue.dec, "size": catalogue.size}
-        sources, groups = {"size": catalogue.size, "level": catalogue.level}, catalogue.groups
+        # Each file stays an image, but those of one source share its size and its side of a split.
+        survey = catalogued(catalogue, options)
+        size, groups = survey.summary.size[survey.members.rows], catalogue.groups
+        if groups is None and len(survey.ids) < len(entries):
+            groups = survey.members.rows
+        sky = {"ra": catalogue.ra, "dec": catalogue.dec, "size": size}
+        sources = {"size": size, "level": catalogue.level}
     elif group_column := column_for("group", table, chosen, path):
         names = texts(table[group_column])
         groups = np.where(names == "", [entry.id for entry in entries], names)

@@ -16,6 +16,11 @@ Rows = NDArray[np.intp]
 Texts = NDArray[np.str_]
 
 UNLABELLED = ""
+# Among the `columns` of a set of radio sources.
+SOURCE_COLUMNS = (
+    *("source", "source_ra", "source_dec", "source_size", "source_flux", "source_snr"),
+    *("components", "join_certainty"),
+)
 
 
 class Status(StrEnum):
@@ -92,13 +97,23 @@ class Members:
     Attributes:
         table: Their columns, as they were read or measured.
         rows: The reader's row for each one's source.
-        is_listed: Whether it is to have a row of its own in results.
+        is_listed: Whether it is to have a row of its own in results. None of those found in an
+            image is: their results have a row a source.
+        is_real: False for a sidelobe. No image stands for it, and in results it is `blank`.
     """
 
     ids: Texts
     table: Mapping[str, NDArray[Any]]
     rows: Rows
     is_listed: NDArray[np.bool_]
+    is_real: NDArray[np.bool_]
+
+
+def for_members(values: NDArray[Any], places: Rows) -> NDArray[Any]:
+    """A column of sources at their `member_places`. For no source it is blank, NaN or zero."""
+    spread = values[places]
+    spread[places < 0] = {"U": "", "f": np.nan}.get(values.dtype.kind, 0)
+    return spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +131,8 @@ class ImageSet:
         groups: Images with equal values here must stay on one side of any split.
         notes: What every result must say about this data, such as "simulated".
         licence: The data's terms and credit, where known.
-        table: The catalogue that listed the images, as it was read, with the reader's rows.
+        table: The catalogue that listed the images, as it was read, with the reader's rows. None
+            where rows were joined: it is then the `members`' alone.
         members: The components, if the images are sources that were joined from some.
     """
 
@@ -148,6 +164,18 @@ class ImageSet:
     @property
     def title(self) -> str:
         return f"{self.name} ({'; '.join(self.notes)})" if self.notes else self.name
+
+    @property
+    def noun(self) -> str:
+        """What a count of these is a count of."""
+        return "images" if self.members is None else "sources"
+
+    def member_places(self) -> Rows:
+        """For each member, its source's place here: -1 for a sidelobe, or if that was left out."""
+        assert self.members is not None
+        places = np.full(self.members.rows.max() + 1, -1)
+        places[self.rows] = np.arange(len(self))
+        return places[self.members.rows]
 
     @property
     def own_columns(self) -> Mapping[str, NDArray[Any]]:

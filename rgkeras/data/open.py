@@ -2,24 +2,26 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rgkeras.data.file_sets import open_file_table, open_paths
-from rgkeras.data.image_set import ImageSet
+from rgkeras.data.file_sets import find_files, open_file_table, open_paths
+from rgkeras.data.image_set import ImageSet, for_members
 from rgkeras.data.labels import apply_labels
 from rgkeras.data.named.packs import is_tfds_name, open_tfds
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.radio.cutouts import is_fits
 from rgkeras.data.radio.fits_image import holds_only_tables
-from rgkeras.data.radio.mosaics import open_catalogue
+from rgkeras.data.radio.source_sets import catalogue_sources, open_catalogue, open_mosaics
 from rgkeras.data.rasters.arrays import open_arrays, open_npy
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
+from rgkeras.parallel import Mapper
 from rgkeras.tables.columns import listed
 from rgkeras.tables.files import is_table
 from rgkeras.tables.where import matching
@@ -43,10 +45,24 @@ def open_data(
     if isinstance(data, ImageSet):
         return data
     _check(options)
-    images = _open(data, preparation, options)
-    if condition := options.get("where"):
-        images = select(images, condition)
-    return keep_classes(images, options.get("classes"))
+    return _chosen(_open(data, preparation, options), options)
+
+
+def open_sources(
+    data: PathLike | Sequence[PathLike], mapper: Mapper, options: DataOptions
+) -> ImageSet:
+    """A catalogue, which needs no mosaics here; or FITS images, which are mosaics at any size."""
+    _check(options)
+    given = [data] if isinstance(data, str | os.PathLike) else data
+    if not len(given) or not all(isinstance(each, str | os.PathLike) for each in given):
+        raise InputError(f"DATA must be a catalogue, or FITS mosaics; got {data!r:.60}.")
+    paths = [Path(each) for each in given]
+    if len(paths) == 1 and _is_table(paths[0]):
+        return _chosen(catalogue_sources(paths[0], options), options)
+    name, files, _ = find_files(paths)
+    if not any(map(is_fits, files)):
+        raise InputError(f"{name} is neither a catalogue nor FITS images, so it has no sources.")
+    return _chosen(open_mosaics(name, files, options, mapper), options)
 
 
 def open_labelled(
@@ -78,9 +94,19 @@ def read_labels(images: ImageSet, path: PathLike, **options: Unpack[DataOptions]
 
 
 def select(images: ImageSet, text: str) -> ImageSet:
-    """The images whose columns, `id` and `label` meet the condition."""
-    table = {"id": images.ids, "label": images.labels, **images.columns, **images.own_columns}
-    chosen = matching(table, text, images.name)
+    """The images whose columns, `id` and `label` meet the condition.
+
+    A source does if any of its components does, and only those components stay listed.
+    """
+    table = {"id": images.ids, "label": images.labels, **images.columns}
+    if (members := images.members) is None:
+        chosen = matching({**table, **images.own_columns}, text, images.name)
+    else:
+        places = images.member_places()
+        table = {name: for_members(values, places) for name, values in table.items()}
+        meets = matching({**table, "id": members.ids, **members.table}, text, images.name)
+        chosen = np.isin(images.rows, members.rows[meets])
+        images = replace(images, members=replace(members, is_listed=members.is_listed & meets))
     if not chosen.any():
         raise InputError(f"No row of {images.name} meets --where {text!r}.")
     return images[chosen]
@@ -100,9 +126,17 @@ def keep_classes(images: ImageSet, classes: Sequence[str] | None) -> ImageSet:
     return images[np.isin(images.labels, kept) | ~images.is_labelled]
 
 
+def _chosen(images: ImageSet, options: DataOptions) -> ImageSet:
+    if condition := options.get("where"):
+        images = select(images, condition)
+    return keep_classes(images, options.get("classes"))
+
+
 def _check(options: DataOptions) -> None:
     if unknown := options.keys() - DataOptions.__annotations__.keys():
         raise InputError(f"There is no option {listed(sorted(unknown))}.")
+    if (kind := options.get("rows_are")) not in (None, "components", "sources"):
+        raise InputError(f"--rows-are takes components or sources; got {kind!r}.")
     tile, resolution = options.get("tile"), options.get("resolution")
     if tile is not None and not MIN_TILE <= tile <= MAX_TILE:
         raise InputError(f"--tile must lie from {MIN_TILE} to {MAX_TILE} pixels; got {tile}.")
@@ -136,8 +170,12 @@ def _open_path(text: str, preparation: Preparation | None, options: DataOptions)
         raise InputError(f"{text!r} is not a file, a folder or the name of a data set.")
     if path.is_file() and path.suffix.lower() == ".npy":
         return open_npy(path, options)
-    if path.is_file() and (holds_only_tables(path) if is_fits(text) else is_table(path)):
+    if _is_table(path):
         if options.get("image"):
             return open_catalogue(path, **options)
         return open_file_table(path, preparation, options) or open_catalogue(path, **options)
     return open_paths([path], preparation, options)
+
+
+def _is_table(path: Path) -> bool:
+    return path.is_file() and (holds_only_tables(path) if is_fits(path.name) else is_table(path))

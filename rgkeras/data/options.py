@@ -12,6 +12,8 @@ class DataOptions(TypedDict, total=False):
     classes: Sequence[str] | None
     where: str | None
     image: PathLike | Sequence[PathLike] | None
+    mosaic: bool | None
+    rows_are: str | None
     columns: Mapping[str, str] | None
     rows_are: str | None
     pixel_scale: float | None

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from rgkeras.cli.data_options import spread_images
 from rgkeras.data.preparation import FIRST
-from rgkeras.data.radio.mosaics import open_catalogue
+from rgkeras.data.radio.source_sets import open_catalogue
 from rgkeras.errors import InputError
 from rgkeras.tables.files import write_table
 from tests.radio_sky import DOUBLE, plainly_prepared, save, sky

@@ -1,0 +1,82 @@
+"""Find radio sources, and say which components each is made of."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from rgkeras.console import log
+from rgkeras.data.image_set import SOURCE_COLUMNS, ImageSet, Rows, for_members
+from rgkeras.data.open import open_sources
+from rgkeras.data.options import DataOptions
+from rgkeras.files import PathLike, refuse_to_overwrite
+from rgkeras.inference.cluster import mapper
+from rgkeras.tables.columns import Table, plain_name
+from rgkeras.tables.files import check_table_suffix, write_table
+
+_CHUNK = 20_000
+
+
+def sources(
+    data: PathLike | Sequence[PathLike],
+    out: PathLike | None = None,
+    *,
+    components: bool = False,
+    overwrite: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    **options: Unpack[DataOptions],
+) -> Mapping[str, Any]:
+    """The radio sources in mosaics, or in a source finder's catalogue. No model is needed.
+
+    A row has `source`, `source_ra`, `source_dec`, `source_size`, `source_flux`, `source_snr`,
+    `components` and `join_certainty`. Without `out`, the rows are returned as a mapping of columns.
+    With it, the counts of `sources`, of those `joined` from several components, of `components`,
+    of `sidelobes` and of the `rows` written are returned.
+
+    Args:
+        data: A catalogue; or FITS images of any size, or their folder.
+        components: A row for each component, in the input's order: its `id`, its source's columns
+            and its own. A sidelobe's `source` is blank.
+        workers: Search mosaics on so many local processes, in place of this one's threads.
+        scheduler: Use the Dask cluster at this address. Its workers must see the same files.
+    """
+    if out is not None:
+        refuse_to_overwrite(Path(out), overwrite)
+        check_table_suffix(Path(out))
+    with mapper(workers, scheduler) as spread:
+        found = open_sources(data, spread, options)
+    log.info(found.title)
+    members, places = found.members, found.member_places()
+    assert members is not None
+    is_shown = (places >= 0) | ~members.is_real
+    if members.is_listed.any():
+        is_shown &= members.is_listed
+    shown = np.flatnonzero(is_shown) if components else np.arange(len(found))
+
+    def tables(size: int) -> Iterator[Table]:
+        for rows in (shown[start : start + size] for start in range(0, len(shown), size)):
+            if components:
+                yield _component_rows(found, rows, places[rows])
+            else:
+                yield {name: found.columns[name][rows] for name in SOURCE_COLUMNS}
+
+    if out is None:
+        return next(tables(len(shown)))
+    write_table(out, tables(_CHUNK))
+    return {
+        "sources": len(found),
+        "joined": int(np.sum(found.columns["components"] > 1)),
+        "components": int(found.columns["components"].sum()),
+        "sidelobes": int(np.sum(is_shown & ~members.is_real)),
+        "rows": len(shown),
+    }
+
+
+def _component_rows(found: ImageSet, rows: Rows, places: Rows) -> Table:
+    assert found.members is not None
+    ours = {"id": found.members.ids[rows]}
+    ours |= {name: for_members(found.columns[name], places) for name in SOURCE_COLUMNS}
+    taken, theirs = set(map(plain_name, ours)), found.members.table.items()
+    return ours | {f"input_{n}" if plain_name(n) in taken else n: v[rows] for n, v in theirs}

@@ -1,0 +1,110 @@
+"""Image sets with an image for each source: of a catalogue, or of what is found in mosaics."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+
+from rgkeras.console import log
+from rgkeras.data.image_set import UNLABELLED, ImageSet
+from rgkeras.data.labels import with_labels
+from rgkeras.data.options import DataOptions
+from rgkeras.data.radio.atlas import find_mosaics, is_mosaic
+from rgkeras.data.radio.catalogue import read_catalogue
+from rgkeras.data.radio.cutouts import is_fits
+from rgkeras.data.radio.fits_image import FitsImage
+from rgkeras.data.radio.mosaics import MosaicReader, Targets
+from rgkeras.data.radio.sources.survey import Survey, catalogued, searched
+from rgkeras.errors import InputError
+from rgkeras.files import PathLike
+from rgkeras.parallel import Mapper, in_order
+
+LARGEST_CUTOUT = 1024  # Pixels along the longer side.
+
+
+def open_catalogue(path: PathLike, **options: Unpack[DataOptions]) -> ImageSet:
+    """One image a source, cut on demand from the mosaics that the option `image` names."""
+    if not options.get("image"):
+        read_catalogue(path, **options)  # A table that is no catalogue needs other advice.
+        raise InputError(f"{path} lists sky positions; name their mosaics with --image.")
+    return catalogue_sources(path, options)
+
+
+def catalogue_sources(path: PathLike, options: DataOptions) -> ImageSet:
+    """As `open_catalogue`, but with no mosaics there are merely no pixels."""
+    mosaics = find_mosaics(given) if (given := options.get("image")) else []
+    catalogue = read_catalogue(path, **options)
+    survey = catalogued(catalogue, options)
+    images = _image_set(str(path), survey, mosaics, options, catalogue.notes)
+    if len(images) == len(catalogue.ids):
+        return replace(
+            images, labels=catalogue.labels, groups=catalogue.groups, table=catalogue.table
+        )
+    places = images.member_places()
+    if not (given_rows := (catalogue.labels != UNLABELLED) & (places >= 0)).any():
+        return images
+    return with_labels(images, places[given_rows], catalogue.labels[given_rows], path, {})
+
+
+def open_mosaics(
+    name: str, files: Iterable[str], options: DataOptions, mapper: Mapper = in_order
+) -> ImageSet:
+    """One image for each source that is found in the FITS images among these files."""
+    if not (mosaics := sorted(filter(is_mosaic, map(Path, files)))):
+        raise InputError(f"{name} holds no FITS image.")
+    if (survey := searched(mosaics, options, mapper)) is None:
+        raise InputError(f"No source stands above the noise in {name}; check the image.")
+    note = f"sources found in {len(mosaics):,} mosaic{'s' * (len(mosaics) > 1)}"
+    return _image_set(name, survey, mosaics, options, (note,))
+
+
+def are_mosaics(files: Iterable[str], options: DataOptions) -> bool:
+    """Whether these files are to be searched for sources, and not taken for one source each."""
+    paths = list(filter(is_fits, files))
+    if (chosen := options.get("mosaic")) is not None:
+        return chosen and bool(paths)
+    by_kind: dict[bool, str] = {}
+    for path in paths:
+        with suppress(InputError):  # Whichever reader gets it will say what is wrong.
+            by_kind[max(FitsImage(Path(path), path).shape) > LARGEST_CUTOUT] = Path(path).name
+    if len(by_kind) == 2:
+        raise InputError(
+            f"{by_kind[True]} is a mosaic, over {LARGEST_CUTOUT:,} pixels a side, and "
+            f"{by_kind[False]} is a cutout; give them apart, or give --mosaic to search every "
+            "file for sources, or --no-mosaic to take each for one source."
+        )
+    return True in by_kind
+
+
+def on_the_map(images: ImageSet) -> ImageSet:
+    """Without the sources that no mosaic holds, which may be nearly all of a large catalogue."""
+    if not isinstance(images.reader, MosaicReader):
+        return images
+    if not (held := images.reader.holds(images.rows)).any():
+        raise InputError(f"No source of {images.name} lies on a mosaic; check --image.")
+    if not held.all():
+        log.info(f"{held.sum():,} of the {len(held):,} sources of {images.name} lie on a mosaic.")
+    return images[held]
+
+
+def _image_set(
+    name: str, survey: Survey, mosaics: list[Path], options: DataOptions, notes: tuple[str, ...]
+) -> ImageSet:
+    whole = survey.summary
+    targets = Targets(whole.ra, whole.dec, whole.size, survey.level, survey.is_host, whole.is_real)
+    images = ImageSet(
+        name=name,
+        reader=MosaicReader(mosaics, targets, options, survey),
+        rows=np.arange(len(survey.ids)),
+        ids=survey.ids,
+        labels=np.full(len(survey.ids), UNLABELLED),
+        columns={**survey.columns, "ra": whole.ra, "dec": whole.dec, "size": whole.size},
+        notes=notes,
+        members=survey.members,
+    )
+    if not whole.is_real.any():
+        raise InputError(f"Every row of {name} is a sidelobe; --rows-are sources keeps them.")
+    return images if whole.is_real.all() else images[whole.is_real]
