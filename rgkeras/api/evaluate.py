@@ -59,9 +59,12 @@ def evaluate(
     scanned = scan_all(model, images)
     seen = scanned.has_pixels
     if not seen.any():
-        raise InputError(f"No labelled image of {images.name} has any pixels to score.")
+        raise InputError(
+            f"None of the labelled {images.noun} of {images.name} has any pixels to score."
+        )
     images, truth, embedding = images[seen], truth[seen], scanned.embedding[seen]
     result: dict[str, Any] = {"data": images.title, "images": len(images)}
+    result["counted"] = images.noun
     result["statuses"] = dict(Counter(scanned.status.tolist()))
     if len(images) > 1:
         some = np.random.default_rng(0).permutation(len(images))[:MOST_NEIGHBOURS]

@@ -44,14 +44,14 @@ def pretrain(
     left_out = Counter(inputs.left_out) + Counter(inputs.data.without(pool).status.tolist())
     if len(pool) < 2:
         reasons = "".join(f", {count:,} {reason}" for reason, count in left_out.items())
-        raise InputError(f"{images.name} has {len(pool)} usable images{reasons}; give more.")
+        raise InputError(f"{images.name} has {len(pool)} usable {images.noun}{reasons}; give more.")
     record = plan.record(images, (), **{"images or labels": inputs.digest})
 
     with run.claim(record):
         if run.is_finished:
             log.info(f"{run.path} is finished already.")
             return run.metrics()
-        log.info(f"{images.title}: pretraining on {len(pool):,} of {len(images):,} images.")
+        log.info(f"{images.title}: pretraining on {len(pool):,} of {len(images):,} {images.noun}.")
         trainer = cast(Pretrainer, trainer_for(plan.recipe, plan.preparation, run, seed))
         trainer.pretrain(pool, probe=inputs.data.labelled())
         nothing = pool.subset(slice(0))

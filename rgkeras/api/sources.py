@@ -12,6 +12,7 @@ from rgkeras.data.open import open_sources
 from rgkeras.data.options import DataOptions
 from rgkeras.files import PathLike, refuse_to_overwrite
 from rgkeras.inference.cluster import mapper
+from rgkeras.tables.about import About
 from rgkeras.tables.columns import Table, plain_name
 from rgkeras.tables.files import check_table_suffix, write_table
 
@@ -64,7 +65,8 @@ def sources(
 
     if out is None:
         return next(tables(len(shown)))
-    write_table(out, tables(_CHUNK))
+    ours = ["id", *SOURCE_COLUMNS, *([] if members.is_listed.any() else members.table)]
+    write_table(out, tables(_CHUNK), About(ours))
     return {
         "sources": len(found),
         "joined": int(np.sum(found.columns["components"] > 1)),

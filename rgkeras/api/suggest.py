@@ -9,9 +9,11 @@ from rgkeras.console import log
 from rgkeras.data.image_set import UNLABELLED, Status, Texts
 from rgkeras.data.open import Data, open_labelled
 from rgkeras.data.options import DataOptions
+from rgkeras.data.radio.source_sets import on_the_map
 from rgkeras.files import PathLike, refuse_to_overwrite
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.scan import scan_all
+from rgkeras.tables.about import About
 from rgkeras.tables.files import check_table_suffix, write_table
 
 
@@ -32,7 +34,8 @@ def suggest(
     labels of two classes or more, they are uncertain and diverse.
 
     Args:
-        out: A table to write, of `id` and a blank `label`. Filled in, it is `train`'s `labels`.
+        out: A table to write, of `id`, a blank `label` and any positions. Filled in, it is
+            `train`'s `labels`.
         labels: A table of those already done. By default DATA's own labels, unless every image
             has one, as in a benchmark: then they are ignored.
     """
@@ -43,10 +46,10 @@ def suggest(
     if out is not None:
         refuse_to_overwrite(Path(out), overwrite)
         check_table_suffix(Path(out))
-    images = open_labelled(data, labels, model.preparation, options)
+    images = on_the_map(open_labelled(data, labels, model.preparation, options))
     known = images.labels
     if labels is None and images.is_labelled.all():
-        log.info(f"Every image of {images.title} has a label; choosing as if none had.")
+        log.info(f"All the {images.noun} of {images.title} have a label; choosing as if none had.")
         known = np.full(len(images), UNLABELLED)
     check_count(n, int((known == UNLABELLED).sum()))
 
@@ -60,10 +63,13 @@ def suggest(
         else provisional_probabilities(embeddings, known)
     )
     kind = "typical and well-spread" if probabilities is None else "uncertain and diverse"
-    log.info(f"Choosing {kind} images among {(known == UNLABELLED).sum():,} without a label.")
+    log.info(
+        f"Choosing {kind} {images.noun} among {(known == UNLABELLED).sum():,} without a label."
+    )
     rows = choose(embeddings, n, seed, known != UNLABELLED, probabilities, model.geometry)
-    ids = images.ids[usable][rows]
+    chosen = images[np.flatnonzero(usable)[rows]]
     if out is not None:
         blank, picked = np.full(n, UNLABELLED), np.full(n, "suggested")
-        write_table(out, [{"id": ids, "label": blank, "picked": picked}])
-    return ids
+        table = {"id": chosen.ids, "label": blank, "picked": picked, **chosen.positions}
+        write_table(out, [table], About(("id", "ra", "dec"), model.folder.name, model.digest))
+    return chosen.ids

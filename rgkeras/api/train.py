@@ -170,7 +170,7 @@ def _announce(subsets: Subsets, images: ImageSet, left_out: Mapping[str, int]) -
     line = f"{images.title}: {len(subsets.labelled):,} labels in {len(subsets.classes)} classes"
     if len(subsets.validation):
         line += f", {len(subsets.validation):,} more for validation"
-    line += f", and a pool of {len(subsets.pool):,}."
+    line += f", and a pool of {len(subsets.pool):,} {images.noun}."
     if left_out:
         line += f" Left out: {counted(left_out).replace('_', ' ')}."
     log.info(line)

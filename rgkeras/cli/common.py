@@ -49,5 +49,5 @@ def accuracy_line(scores: Mapping[str, Any]) -> str:
     low, high = scores["accuracy_interval"]
     return (
         f"{scores['accuracy']:.1%} (90% interval {low:.1%} to {high:.1%}) "
-        f"on {scores['images']:,} images of {scores['data']}"
+        f"on {scores['images']:,} {scores.get('counted', 'images')} of {scores['data']}"
     )

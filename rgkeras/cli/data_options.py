@@ -36,10 +36,6 @@ DATA_OPTIONS: dict[str, tuple[Any, Any]] = {
             name="--mosaic/--no-mosaic",
         ),
     ),
-    "rows_are": (
-        str,
-        _option("components|sources", "Join a catalogue's rows, or take each as it is."),
-    ),
     "columns": (
         Any,
         _roles("ra=A,dec=B", "Names for id, file, label, ra, dec, size, flux, group and more."),

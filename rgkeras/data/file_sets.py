@@ -26,6 +26,11 @@ from rgkeras.errors import InputError
 from rgkeras.tables.columns import KEY_NAMES, Table, column_for, find_column, listed, texts
 from rgkeras.tables.files import read_table
 
+_MOSAIC_ADVICE = (
+    "A cutout with no emission at its centre is blank. To find the sources anywhere in a FITS "
+    "image, give --mosaic."
+)
+
 
 def find_files(paths: Sequence[Path]) -> tuple[str, list[str], Path]:
     """A name for these files and folders or this archive, every file there, and their folder."""
@@ -59,7 +64,9 @@ def open_paths(
         raise InputError(f"{name} holds no FITS, GeoTIFF, PNG or JPEG images.")
     entries = sorted(list_files(images or files, folder))
     labels = np.array(folder_labels([entry.id for entry in entries], was_packed))
-    return _image_set(name, entries, labels, preparation, options)
+    opened = _image_set(name, entries, labels, preparation, options)
+    may_be_fields = options.get("mosaic") is None and any(map(is_fits, images))
+    return replace(opened, if_blank=_MOSAIC_ADVICE) if may_be_fields else opened
 
 
 def open_file_table(
@@ -81,14 +88,11 @@ def open_file_table(
         labels = one_spelling(texts(table[label_column]))
     sky, sources, groups = {}, {}, None
     if column_for("ra", table, chosen, path) and column_for("dec", table, chosen, path):
-        catalogue = whole_sources(as_catalogue(table, path, **options))
-        # Each file stays an image, but those of one source share its size and its side of a split.
-        survey = catalogued(catalogue, options)
-        size, groups = survey.summary.size[survey.members.rows], catalogue.groups
-        if groups is None and len(survey.ids) < len(entries):
-            groups = survey.members.rows
-        sky = {"ra": catalogue.ra, "dec": catalogue.dec, "size": size}
-        sources = {"size": size, "level": catalogue.level}
+        catalogue = whole_sources(rows := as_catalogue(table, path, **options))
+        # Each file stays an image, but those of one source stay on one side of a split.
+        groups = rows.groups if rows.components is None else catalogued(rows, options).members.rows
+        sky = {"ra": catalogue.ra, "dec": catalogue.dec, "size": catalogue.size}
+        sources = {"size": catalogue.size, "level": catalogue.level}
     elif group_column := column_for("group", table, chosen, path):
         names = texts(table[group_column])
         groups = np.where(names == "", [entry.id for entry in entries], names)

@@ -134,6 +134,7 @@ class ImageSet:
         table: The catalogue that listed the images, as it was read, with the reader's rows. None
             where rows were joined: it is then the `members`' alone.
         members: The components, if the images are sources that were joined from some.
+        if_blank: What to tell the user if any image turns out to be `blank`.
     """
 
     name: str
@@ -147,6 +148,7 @@ class ImageSet:
     licence: str = ""
     table: Mapping[str, NDArray[Any]] | None = None
     members: Members | None = None
+    if_blank: str = ""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -176,6 +178,20 @@ class ImageSet:
         places = np.full(self.members.rows.max() + 1, -1)
         places[self.rows] = np.arange(len(self))
         return places[self.members.rows]
+
+    def places_of(self, ids: Texts) -> Rows:
+        """Of the image with each id, or of the source with such a component; -1 for none."""
+        names = self.ids if self.members is None else self.members.ids
+        places = np.arange(len(self)) if self.members is None else self.member_places()
+        wanted = set(ids.tolist())
+        found = {name: at for at, name in enumerate(map(str, names)) if name in wanted}
+        return np.array([places[found[name]] if name in found else -1 for name in ids], np.intp)
+
+    @property
+    def positions(self) -> dict[str, NDArray[Any]]:
+        """`ra` and `dec`, or `lon` and `lat`, if they are known."""
+        pairs = (pair for pair in (("lon", "lat"), ("ra", "dec")) if self.columns.keys() >= {*pair})
+        return {name: self.columns[name] for name in next(pairs, ())}
 
     @property
     def own_columns(self) -> Mapping[str, NDArray[Any]]:

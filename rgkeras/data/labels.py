@@ -20,16 +20,25 @@ from rgkeras.tables.files import is_table, read_table
 _NO_LABEL = ("", "nan", "na", "n/a", "#n/a", "null", "-", "--", "?")
 _SUFFIX = re.compile(r"\.(fits?|fts|png|jpe?g|tiff?)?(\.?(gz|fz))?$")
 _SPACING = re.compile(r"(?<=[^\W\d])[\s_-]+(?=\w)|\.$")
-_NOT_FOUND, _AMBIGUOUS = -1, -2
+NOT_FOUND, _AMBIGUOUS, _LEFT_OUT, _SIDELOBE = -1, -2, -3, -4
+
+type Locator = Callable[[ImageSet, PathLike, Mapping[str, str] | None], Rows | None]
 
 
 def apply_labels(
-    images: ImageSet, table_path: PathLike, chosen: Mapping[str, str] | None = None
+    images: ImageSet,
+    table_path: PathLike,
+    chosen: Mapping[str, str] | None = None,
+    locate: Locator | None = None,
 ) -> ImageSet:
     """The same images with the table's labels, and with none where the table gives none.
 
-    Ids that match no image, ids with conflicting labels (which are left unlabelled) and classes
-    with one example are logged by name. `chosen` is the option `columns`.
+    A label on any component labels its source. Ids that match no image, ids with conflicting labels
+    (which are left unlabelled) and classes with one example are logged by name.
+
+    Args:
+        chosen: The option `columns`.
+        locate: Finds each row's image by its position, for rows whose ids match none.
     """
     table = read_table(table_path, chosen, as_text=True)
     label_name = _label_column(table, chosen, table_path)
@@ -39,19 +48,42 @@ def apply_labels(
     labels = labels[given]
     candidates = [table[name][given] for name in _id_columns(table, label_name, chosen, table_path)]
     names, rows = max(
-        ((names, match_ids(names, images.ids)) for names in candidates),
+        ((names, _places(names, images)) for names in candidates),
         key=lambda found: (found[1] >= 0).sum(),
     )
+    noun, placed = images.noun.removesuffix("s"), None
+    # Two tables may each number their rows from 1, so a position says more than such an id.
+    is_open = (rows == NOT_FOUND) | (np.strings.isdigit(names) & (images.members is not None))
+    if locate and is_open.any() and (placed := locate(images, table_path, chosen)) is not None:
+        placed = placed[given]
+        if 2 * np.sum((rows >= 0) & (rows == placed)) > np.sum(rows >= 0):
+            is_open = rows == NOT_FOUND
+        if moved := np.sum(is_open & (placed >= 0)):
+            log.info(
+                f"{moved:,} labels of {table_path} go to the {images.noun} at their positions."
+            )
+            rows = np.where(is_open, placed, rows)
     if not (matched := rows >= 0).any():
         raise InputError(
-            f"No id in {table_path} names one image of {images.name}: it has {listed(names, 2)}, "
-            f"and the images are {listed(images.ids, 2)}."
+            f"No id in {table_path} names one {noun} of {images.name}"
+            f"{'' if placed is None else ', and no position lies on one'}: it has "
+            f"{listed(names, 2)}, and the {images.noun} are {listed(images.ids, 2)}."
         )
     unmatched = {
-        "ids that match no image": names[rows == _NOT_FOUND],
-        "ids that match several images (give the whole path)": names[rows == _AMBIGUOUS],
+        f"ids that match no {noun}": names[np.isin(rows, [NOT_FOUND, _LEFT_OUT])],
+        f"ids that match several {images.noun} (give the whole path)": names[rows == _AMBIGUOUS],
+        "ids of sidelobes, which are not sources": names[rows == _SIDELOBE],
     }
     return with_labels(images, rows[matched], labels[matched], table_path, unmatched)
+
+
+def _places(names: Texts, images: ImageSet) -> Rows:
+    """`match_ids`, where a source answers to the id of any of its components."""
+    if (members := images.members) is None:
+        return match_ids(names, images.ids)
+    rows, places = match_ids(names, members.ids), images.member_places()
+    places = np.where(places >= 0, places, np.where(members.is_real, _LEFT_OUT, _SIDELOBE))
+    return np.where(rows >= 0, places[np.maximum(rows, 0)], rows)
 
 
 def with_labels(
@@ -65,7 +97,7 @@ def with_labels(
     classes, counts = np.unique(applied, return_counts=True)
     for finding, which in {
         **unmatched,
-        "images with conflicting labels, left unlabelled": images.ids[conflicts],
+        f"{images.noun} with conflicting labels, left unlabelled": images.ids[conflicts],
         "classes with fewer than two examples": np.setdiff1d(labels, classes[counts > 1]),
     }.items():
         if len(which):
@@ -126,10 +158,10 @@ def match_ids(names: Texts, ids: Texts) -> Rows:
     Where the exact id is missing, a name may differ in case and slashes, lack the file's suffix or
     leading zeros, or have more or fewer folders.
     """
-    rows = np.full(len(names), _NOT_FOUND)
+    rows = np.full(len(names), NOT_FOUND)
     spellings: list[Callable[[str], str]] = [str, _tidy, _stem]
     for spell in spellings:
-        if not len(missing := np.flatnonzero(rows == _NOT_FOUND)):
+        if not len(missing := np.flatnonzero(rows == NOT_FOUND)):
             break
         wanted = [spell(name) for name in names[missing].tolist()]
         keys = {tail for name in wanted for tail in _tails(name)}
@@ -142,7 +174,7 @@ def match_ids(names: Texts, ids: Texts) -> Rows:
                     places[tail] = _AMBIGUOUS if tail in places else row
         for at, name in zip(missing, wanted, strict=True):
             longer = (whole[tail] for tail in _tails(name) if tail in whole)
-            rows[at] = whole.get(name, ending.get(name, next(longer, _NOT_FOUND)))
+            rows[at] = whole.get(name, ending.get(name, next(longer, NOT_FOUND)))
     return rows
 
 

@@ -17,6 +17,7 @@ from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.radio.cutouts import is_fits
 from rgkeras.data.radio.fits_image import holds_only_tables
+from rgkeras.data.radio.sky_labels import images_at_positions
 from rgkeras.data.radio.source_sets import catalogue_sources, open_catalogue, open_mosaics
 from rgkeras.data.rasters.arrays import open_arrays, open_npy
 from rgkeras.errors import InputError
@@ -76,7 +77,7 @@ def open_labelled(
 
 
 def read_labels(images: ImageSet, path: PathLike, **options: Unpack[DataOptions]) -> ImageSet:
-    """The images with the labels of a table of ids, a table of points, or a GeoJSON file.
+    """The images with the labels of a table of ids or of positions, or of a GeoJSON file.
 
     Images that the file does not label have none. Of the options, `columns` and `classes` apply.
     """
@@ -89,7 +90,7 @@ def read_labels(images: ImageSet, path: PathLike, **options: Unpack[DataOptions]
         label = map_labels.label_by_geojson if is_geojson else map_labels.label_by_points
         labelled = label(images, path, chosen)
     if labelled is None:
-        labelled = apply_labels(images, path, chosen)
+        labelled = apply_labels(images, path, chosen, images_at_positions)
     return keep_classes(labelled, options.get("classes"))
 
 
@@ -135,8 +136,6 @@ def _chosen(images: ImageSet, options: DataOptions) -> ImageSet:
 def _check(options: DataOptions) -> None:
     if unknown := options.keys() - DataOptions.__annotations__.keys():
         raise InputError(f"There is no option {listed(sorted(unknown))}.")
-    if (kind := options.get("rows_are")) not in (None, "components", "sources"):
-        raise InputError(f"--rows-are takes components or sources; got {kind!r}.")
     tile, resolution = options.get("tile"), options.get("resolution")
     if tile is not None and not MIN_TILE <= tile <= MAX_TILE:
         raise InputError(f"--tile must lie from {MIN_TILE} to {MAX_TILE} pixels; got {tile}.")

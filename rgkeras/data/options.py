@@ -13,7 +13,6 @@ class DataOptions(TypedDict, total=False):
     where: str | None
     image: PathLike | Sequence[PathLike] | None
     mosaic: bool | None
-    rows_are: str | None
     columns: Mapping[str, str] | None
     rows_are: str | None
     pixel_scale: float | None

@@ -80,9 +80,13 @@ def scan(
 ) -> Iterator[Scanned]:
     """One result for each `CHUNK` images after the first `done`."""
     chunks = (images.rows[start : start + CHUNK] for start in range(done, len(images), CHUNK))
-    with threadpool_limits(1), progress("Reading images", len(images), done) as advance:
+    advice = images.if_blank
+    with threadpool_limits(1), progress(f"Reading {images.noun}", len(images), done) as advance:
         for result in mapper(partial(scan_chunk, model, images.reader), chunks):
             advance(len(result.status))
+            if advice and Status.BLANK in result.status:
+                log.warning(advice)
+                advice = ""
             yield result
 
 

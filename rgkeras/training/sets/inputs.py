@@ -10,6 +10,7 @@ import numpy as np
 from rgkeras.console import counted, log, progress
 from rgkeras.data.image_set import ImageSet, Status
 from rgkeras.data.preparation import Preparation
+from rgkeras.data.radio.source_sets import on_the_map
 from rgkeras.errors import InputError
 from rgkeras.inference.scan import Tally
 from rgkeras.parallel import in_order
@@ -38,16 +39,21 @@ def read_inputs(
 ) -> Inputs:
     file = PixelFile(preparation.shape)
     left_out: Counter[str] = Counter()
+    test = test and on_the_map(test)
     held = _store(test, file, preparation) if test else None
 
     def usable(images: ImageSet) -> StoredImages:
+        listed, images = len(images), on_the_map(images)
+        left_out.update([Status.OFF_MAP.value] * (listed - len(images)))
         stored = _store(images, file, preparation)
         kept = stored.with_pixels()
         left_out.update(stored.without(kept).status.tolist())
         if test and held:
             copies = stored.subset(duplicates_of(test, held, images, stored)).with_pixels()
             if len(copies):
-                log.info(f"Dropped {len(copies):,} images of {images.name} that are test images.")
+                log.info(
+                    f"Dropped {len(copies):,} {images.noun} of {images.name} that are test {images.noun}."
+                )
                 left_out["duplicate_of_test"] += len(copies)
             kept = kept.without(copies)
         if not len(kept):

@@ -64,11 +64,13 @@ def catalogued(catalogue: Catalogue, options: DataOptions) -> Survey:
     summary = summarise(components, joined)
     # A column of sizes may tell of more than one Gaussian's width does.
     np.fmax.at(summary.size, joined.source, catalogue.size)
+    # In a table that `sources` wrote, a position is the middle of the emission.
+    lists_hosts = parts is None and "source_ra" not in catalogue.table
     return Survey(
         catalogue.ids[summary.brightest],
         summary,
         catalogue.level[summary.brightest],
-        (summary.count == 1) & (parts is None),
+        (summary.count == 1) & lists_hosts,
         Members(
             catalogue.ids, catalogue.table, joined.source, np.ones(count, bool), joined.is_real
         ),
