@@ -52,7 +52,7 @@ def read_inputs(
             copies = stored.subset(duplicates_of(test, held, images, stored)).with_pixels()
             if len(copies):
                 log.info(
-                    f"Dropped {len(copies):,} {images.noun} of {images.name} that are test {images.noun}."
+                    f"Dropped {len(copies):,} {images.noun} of {images.name} that are test images."
                 )
                 left_out["duplicate_of_test"] += len(copies)
             kept = kept.without(copies)

@@ -107,7 +107,7 @@ def test_real_sexagesimal_positions_are_astropys(real_data):
 @pytest.mark.parametrize("suffix", [".fits", ".vot", ".csv"])
 def test_a_catalogue_is_written_back_unchanged(real_data, tmp_path, suffix):
     path = real_data / "radio_fits/lotss/catalog_shimwell_reduced.srl.fits"
-    images = open_catalogue(path, image=path.parent)[:300]
+    images = open_catalogue(path, image=path.parent, rows_are="sources")[:300]
     write_table(tmp_path / f"out{suffix}", (chunk.own_columns for chunk in images.chunks(128)))
     original, written = Table.read(path)[:300], Table.read(tmp_path / f"out{suffix}")
     assert written.colnames == original.colnames

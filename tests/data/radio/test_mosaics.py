@@ -96,9 +96,9 @@ def test_a_projections_stretch_and_shear_are_undone(tmp_path):
 def test_components_are_cut_about_their_sources_centre(tmp_path):
     wcs = save(tmp_path / "mosaic.fits", sky())
     places = wcs.pixel_to_world([149.4 + right / 1.8 for _, right, _ in DOUBLE], [149.4] * 2)
-    prepared = catalogue(tmp_path, places, Maj=[6, 6], island_id=["a", "a"]).read(FIRST)
-    assert prepared.status.tolist() == ["ok", "ok"]
-    assert_array_equal(prepared.pixels[..., 0], [plainly_prepared(sky())] * 2)
+    prepared = catalogue(tmp_path, places, Maj=[6, 6], assoc_id=["a", "a"]).read(FIRST)
+    assert prepared.status.tolist() == ["ok"]
+    assert_array_equal(prepared.pixels[0, ..., 0], plainly_prepared(sky()))
 
 
 def test_the_fingerprint_follows_the_mosaic_and_the_positions(tmp_path):
@@ -134,9 +134,8 @@ def test_one_option_takes_all_that_a_shell_pattern_gives(tmp_path):
     ],
 )
 def test_real_mosaics_hold_their_sources(real_data, table, folder, expected):
-    images = open_catalogue(
-        real_data / "radio_fits" / table, image=real_data / "radio_fits" / folder
-    )
+    files = real_data / "radio_fits"
+    images = open_catalogue(files / table, image=files / folder, rows_are="sources")
     status = np.concatenate([chunk.read(FIRST).status for chunk in images.chunks(1000)])
     counts = Counter(status[status != "off_map"].tolist())
     assert counts.total() == expected
