@@ -63,11 +63,31 @@ def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
-def refuse_to_overwrite(path: Path, overwrite: bool) -> None:
+def refuse_to_overwrite(path: Path, overwrite: bool, option: str = "--out") -> None:
     if path.is_dir():
-        raise InputError(f"{path} is a folder; give --out the name of a file.")
+        raise InputError(f"{path} is a folder; give {option} the name of a file.")
     if path.exists() and not overwrite:
-        raise InputError(f"{path} exists already; choose another --out, or pass --overwrite.")
+        raise InputError(f"{path} exists already; choose another {option}, or pass --overwrite.")
+
+
+def refuse_to_replace(outputs: Iterable[Path], inputs: Iterable[PathLike]) -> None:
+    """No output may be an input or another output, by any name, even with --overwrite."""
+    names: set[str] = set()
+    existing: list[tuple[Path, os.stat_result]] = []
+    for path in outputs:
+        # Some file systems ignore case.
+        if (name := str(path.resolve()).casefold()) in names:
+            raise InputError(f"{path} is named for two outputs; give each its own name.")
+        names.add(name)
+        existing += [(path, path.stat())] if path.exists() else []
+    for file in inputs if existing else ():
+        try:
+            state = Path(file).stat()
+        except OSError:
+            continue
+        for path, its_state in existing:
+            if os.path.samestat(state, its_state):
+                raise InputError(f"{path} is one of the inputs; give the output another name.")
 
 
 def fingerprint(paths: Iterable[PathLike], *more: object) -> str:

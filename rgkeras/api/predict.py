@@ -1,24 +1,31 @@
-"""Classify images."""
+"""Classify images, or the radio sources in a catalogue or a mosaic."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
-from rgkeras.arrays import Array
 from rgkeras.console import log
 from rgkeras.data.earth.geojson import check_georeferenced, write_geojson
 from rgkeras.data.image_set import ImageSet, Status
+from rgkeras.data.inputs import input_files
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
-from rgkeras.files import PathLike, refuse_to_overwrite
+from rgkeras.errors import InputError
+from rgkeras.files import PathLike, refuse_to_overwrite, refuse_to_replace
+from rgkeras.inference.answers import Answers
 from rgkeras.inference.cluster import mapper
-from rgkeras.inference.journal import job_key, journal_for
+from rgkeras.inference.journal import Journal, job_key, journal_for
 from rgkeras.inference.model import Model, load_model
-from rgkeras.inference.scan import Scanned, Tally, scan, scan_all
-from rgkeras.tables.columns import Table, plain_name
+from rgkeras.inference.result_rows import ResultRows
+from rgkeras.inference.scan import Scanned, Tally, scan
+from rgkeras.parallel import Mapper
+from rgkeras.report import ds9
+from rgkeras.report.gallery import PAGE_SUFFIXES, write_gallery
+from rgkeras.tables.about import About
 from rgkeras.tables.files import check_table_suffix, write_table
 
 
@@ -27,6 +34,9 @@ def predict(
     data: Data,
     out: PathLike | None = None,
     *,
+    per_source: bool = False,
+    regions: PathLike | None = None,
+    gallery: PathLike | None = None,
     keep_columns: bool = False,
     overwrite: bool = False,
     workers: int | None = None,
@@ -35,56 +45,101 @@ def predict(
 ) -> Mapping[str, Any]:
     """One row an image: `id`, `label`, `confidence`, `p_<class>`…, `novelty` and `status`.
 
+    Radio sources add the columns of `sources`. A mosaic gives a row a source. A catalogue keeps its
+    rows, each with its source's answer; a sidelobe's is `blank`.
+
     Without `out`, the rows are returned as a mapping of columns. With it they are streamed to that
-    file, a killed call resumes, and the counts by `labels` and `statuses` are returned.
+    file, a killed call resumes, and the counts by `labels` and `statuses` are returned. `counted`
+    says whether those are of "images" or "sources", and `rows` is the table's length.
 
     Args:
-        out: A .csv, .tsv, .ecsv, .fits, .vot or .geojson file.
-        keep_columns: Add DATA's own columns. A catalogue's and a tile's are always added.
+        out: A .csv, .tsv, .ecsv, .fits, .vot, .geojson or .reg file.
+        per_source: A row for each source, and not for each row of a catalogue.
+        regions: Also write DS9 regions to this .reg file.
+        gallery: Also write an .html page of the least sure answers.
+        keep_columns: Add DATA's own columns. A catalogue's rows and tiles always have theirs.
+            A source gets those of its brightest component.
         workers: Use so many local processes, in place of this one's threads.
         scheduler: Use the Dask cluster at this address. Its workers must see the same files.
     """
     model = load_model(model)
     model.require_classifier()
-    if out is not None:
-        refuse_to_overwrite(Path(out), overwrite)
+    out, regions, gallery = (
+        each if each is None else Path(each) for each in (out, regions, gallery)
+    )
+    outputs = _checked_outputs(out, regions, gallery, overwrite)
     images = open_data(data, model.preparation, **options)
     if images.notes:
         log.info(images.title)
-    keep_columns = keep_columns or images.table is not None or "crs" in images.columns
-    if out is None:
-        with mapper(workers, scheduler) as spread:
-            return _rows(model, images, keep_columns, scan_all(model, images, spread))
+    refuse_to_replace(outputs, input_files(data, images))
+    region_files = [path for path in outputs if path.suffix.lower() == ds9.SUFFIX]
+    for path in region_files:
+        ds9.check_regions(path, images)
+    if out and out.suffix.lower() == ".geojson":
+        check_georeferenced(images.columns, out)
 
-    out = Path(out)
-    write = write_geojson if out.suffix.lower() == ".geojson" else write_table
-    check_georeferenced(images.columns, out) if write is write_geojson else check_table_suffix(out)
+    rows = ResultRows(images, model.classes, per_source, keep_columns)
+    needs_all = rows.lists_members or region_files or gallery
+    answers = Answers(len(images) if needs_all else 0, model.classes)
     tally, labels = Tally(images.name), Counter[str]()
 
-    def tables(entries: Iterator[Sequence[Array]], done: int) -> Iterator[Table]:
-        for scanned in map(Scanned._make, entries):
-            rows = _rows(
-                model, images[done : (done := done + len(scanned.status))], keep_columns, scanned
-            )
+    def noted(chunks: Iterable[Scanned]) -> Iterator[Scanned]:
+        for scanned in chunks:
             tally.add(scanned.status, scanned.problems)
-            labels.update(rows["label"][scanned.status == Status.OK].tolist())
-            yield rows
+            likeliest = scanned.probabilities[scanned.status == Status.OK].argmax(axis=1)
+            labels.update(model.classes[at] for at in likeliest.tolist())
+            if needs_all:
+                answers.add(scanned)
+            yield scanned
+        tally.report()
 
-    with journal_for(out, job_key(model, images)) as journal, mapper(workers, scheduler) as spread:
+    with ExitStack() as stack:
+        # The journal outlives the table, so that a failure in a later output costs no work.
+        journal = out and stack.enter_context(journal_for(out, job_key(model, images)))
+        spread = stack.enter_context(mapper(workers, scheduler))
+        tables = rows.tables(noted(_resumed(model, images, journal, spread)), answers)
+        if out is None:
+            parts = list(tables)
+        elif out in region_files:
+            for _ in tables:
+                pass
+        elif out.suffix.lower() == ".geojson":
+            write_geojson(out, tables)
+        else:
+            write_table(out, tables, About(rows.ours, model.name, model.digest))
+        for path in region_files:
+            ds9.write_regions(path, images, answers)
+        if gallery:
+            write_gallery(gallery, images, model, answers)
+    if out is None:
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    counts = {"labels": dict(sorted(labels.items())), "statuses": dict(tally.counts)}
+    return counts | {"counted": images.noun, "rows": len(rows)}
 
-        def resumed() -> Iterator[Table]:
-            yield from tables(journal.replay(), 0)
-            done = tally.counts.total()
-            fresh = (s._replace(embedding=np.empty(0)) for s in scan(model, images, done, spread))
-            yield from tables(journal.record(fresh), done)
-            tally.report()
 
-        write(out, resumed())
-    return {"labels": dict(sorted(labels.items())), "statuses": dict(tally.counts)}
+def _checked_outputs(
+    out: Path | None, regions: Path | None, gallery: Path | None, overwrite: bool
+) -> list[Path]:
+    if out:
+        check_table_suffix(out, also=(".geojson", ds9.SUFFIX))
+    if regions and regions.suffix.lower() != ds9.SUFFIX:
+        raise InputError(f"{regions}: --regions writes DS9's format; end the name in .reg.")
+    if gallery and gallery.suffix.lower() not in PAGE_SUFFIXES:
+        raise InputError(f"{gallery}: --gallery writes a web page; end the name in .html.")
+    given = {"--out": out, "--regions": regions, "--gallery": gallery}
+    for option, path in given.items():
+        if path:
+            refuse_to_overwrite(path, overwrite, option)
+    return [path for path in given.values() if path]
 
 
-def _rows(model: Model, images: ImageSet, keep: bool, scanned: Scanned) -> Table:
-    ours = scanned.columns(model.classes, images.ids)
-    taken = {plain_name(name) for name in ours}
-    theirs = images.own_columns.items() if keep else ()
-    return ours | {f"input_{n}" if plain_name(n) in taken else n: values for n, values in theirs}
+def _resumed(
+    model: Model, images: ImageSet, journal: Journal | None, spread: Mapper
+) -> Iterator[Scanned]:
+    """What the journal holds, then the rest. Embeddings are dropped."""
+    done = 0
+    for scanned in map(Scanned._make, journal.replay() if journal else ()):
+        done += len(scanned.status)
+        yield scanned
+    fresh = (each._replace(embedding=np.empty(0)) for each in scan(model, images, done, spread))
+    yield from map(Scanned._make, journal.record(fresh)) if journal else fresh

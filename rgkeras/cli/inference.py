@@ -1,13 +1,14 @@
 """Commands that run a model over DATA."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from rgkeras.cli import common
 from rgkeras.cli.common import call, flag, option
 from rgkeras.cli.data_options import with_data_options
-from rgkeras.console import counted
+from rgkeras.console import counted, log
 
 
 @with_data_options
@@ -15,25 +16,40 @@ def predict(
     model: Path = common.MODEL,
     data: list[str] = common.DATA,
     out: Path | None = option(
-        "TABLE", "A .csv, .tsv, .ecsv, .fits, .vot or .geojson. Else, print."
+        "TABLE", "A .csv, .tsv, .ecsv, .fits, .vot, .geojson or .reg. Else, print."
     ),
+    per_source: bool = flag("--per-source", "A row a radio source, not a row of the catalogue."),
+    regions: Path | None = option("FILE.reg", "Also write DS9 regions."),
+    gallery: Path | None = option("PAGE.html", "Also write a page of the least sure answers."),
     keep_columns: bool = flag("--keep-columns", "Add DATA's columns, as for a catalogue."),
     overwrite: bool = common.OVERWRITE,
     workers: int | None = common.WORKERS,
     scheduler: str | None = common.SCHEDULER,
     **options: Any,
 ) -> None:
-    """Classify images: one row each, with probabilities, novelty and a status."""
+    """Classify images or radio sources, with probabilities, novelty and a status."""
     result = call("predict", locals())
     if out is None:
         columns = (result[key].tolist() for key in ("id", "label", "confidence", "status"))
         for name, label, confidence, status in zip(*columns, strict=True):
             print(f"{name}\t{label}\t{confidence:.3f}" if label else f"{name}\t({status})")
-        return
+    else:
+        _print_counts(result, out)
+    for what, path in (("Regions", regions), ("Gallery", gallery)):
+        if path:
+            log.info(f"{what}: {path}")
+
+
+def _print_counts(result: Mapping[str, Any], out: Path) -> None:
     flagged = {status: count for status, count in result["statuses"].items() if status != "ok"}
-    print(f"Wrote {sum(result['statuses'].values()):,} rows to {out}.")
-    print(f"Labelled: {counted(result['labels'])}.")
-    print(f"Without a label: {counted(flagged)}.")
+    are_sources, total = result["counted"] == "sources", sum(result["statuses"].values())
+    if out.suffix.lower() == ".reg":
+        print(f"Wrote regions to {out}.")
+    else:
+        of = f", for {total:,} source{'s' * (total != 1)}," * are_sources
+        print(f"Wrote {result['rows']:,} row{'s' * (result['rows'] != 1)}{of} to {out}.")
+    print(f"{'Sources labelled' if are_sources else 'Labelled'}: {counted(result['labels'])}.")
+    print(f"{'Sources without' if are_sources else 'Without'} a label: {counted(flagged)}.")
 
 
 @with_data_options

@@ -71,8 +71,11 @@ class Reference:
 
     def was_labelled(self, embeddings: Array) -> Array:
         """Which of these images are among the labelled ones that the model learnt from."""
-        labelled = self._directions[self.labels != ""]
-        return nearest(unit(embeddings), labelled, 1)[0][:, 0] > 1 - 1e-6
+        return self.nearest_labelled(embeddings, 1)[0][:, 0] > 1 - 1e-6
+
+    def nearest_labelled(self, embeddings: Array, count: int) -> tuple[Array, Array]:
+        """Cosines and rows, nearest first. The labelled rows come before the pool's."""
+        return nearest(unit(embeddings), self._directions[self.labels != ""], count)
 
     @cached_property
     def _directions(self) -> Array:

@@ -13,7 +13,10 @@ from rgkeras.data.image_set import Pixels
 from rgkeras.files import write_text
 
 
-def _data_url(picture: Figure | Pixels) -> str:
+def _data_url(picture: Figure | Pixels | bytes) -> str:
+    """Bytes are a WebP file."""
+    if isinstance(picture, bytes):
+        return "data:image/webp;base64," + base64.b64encode(picture).decode()
     encoded = io.BytesIO()
     if isinstance(picture, Figure):
         picture.savefig(encoded, format="png", dpi=130)
@@ -30,4 +33,5 @@ def write_page(path: Path, template: str, **values: Any) -> None:
         undefined=jinja2.StrictUndefined,
     )
     environment.filters |= {"data_url": _data_url, "percent": "{:.1%}".format}
+    environment.filters["thousands"] = "{:,}".format
     write_text(path, environment.get_template(template).render(values))

@@ -59,11 +59,11 @@ def read_table(
     return {name: texts(values) for name, values in table.items()} if as_text else table
 
 
-def check_table_suffix(path: Path) -> None:
-    """Refuse a format that `write_table` lacks, before any work is done for it."""
-    known = [*_SEPARATORS, *_ASTROPY_FORMATS]
+def check_table_suffix(path: Path, also: Iterable[str] = ()) -> None:
+    """Refuse a format that `write_table` lacks, unless it is in `also`, before any work is done."""
+    known = [*_SEPARATORS, *_ASTROPY_FORMATS, *also]
     if path.suffix.lower() not in known:
-        raise InputError(f"{path}: cannot write this format; end the name in {listed(known, 10)}.")
+        raise InputError(f"{path}: cannot write this format; end the name in {listed(known, 12)}.")
 
 
 def write_table(path: PathLike, chunks: Iterable[Table], about: About | None = None) -> None:

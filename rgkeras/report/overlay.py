@@ -1,0 +1,53 @@
+"""A source's cut on the sky: north up and east left, with its components and a scale bar."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rgkeras.arrays import Array
+from rgkeras.data.radio.fits_image import FitsImage
+from rgkeras.data.radio.pixels import Cut
+from rgkeras.data.radio.sources.components import Components
+from rgkeras.data.sky import ARCSECOND, unit_vectors
+from rgkeras.report.ds9 import apparent_axes
+
+_BARS = np.array([1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600])  # Arcseconds.
+
+
+class Overlay(NamedTuple):
+    """In a frame from −50 to 50, with x to the west, y to the south, and the centre used at zero.
+
+    Attributes:
+        matrix: SVG's a, b, c and d, for the picture when it fills the frame with its rows reversed.
+        ellipses: Each one's x, y, two radii, and clockwise turn from x in degrees.
+        bar: The scale bar's length.
+    """
+
+    matrix: list[float]
+    ellipses: list[list[float]]
+    bar: float
+    bar_text: str
+
+
+def overlay(cut: Cut, image: FitsImage, parts: Components) -> Overlay:
+    # The centre, then a step along each of the picture's axes, whose y runs against FITS's rows.
+    rows, columns = (cut.centre + np.array([[0, 0], [0, 1], [-1, 0]]) @ cut.steps.T).T
+    sky = image.wcs.pixel_to_world(columns, rows).icrs
+    ra, dec = sky.ra.deg, sky.dec.deg
+
+    def offsets(of_ra: Array, of_dec: Array) -> Array:
+        axes = unit_vectors(np.array([ra[0] - 90, ra[0]]), np.array([0, dec[0] - 90]))
+        return unit_vectors(of_ra, of_dec) @ axes.T / ARCSECOND
+
+    sides = offsets(ra[1:], dec[1:]) * len(cut.pixels)
+    field = np.abs(sides).sum(axis=0).max()  # Wide enough for a turned picture's corners.
+    major, minor, angle = apparent_axes(parts)
+    lengths = np.column_stack([offsets(parts.ra, parts.dec), major / 2, minor / 2]) * 100 / field
+    ellipses = np.column_stack([lengths, 90 - angle])
+    bar = _BARS[max(_BARS.searchsorted(field / 6) - 1, 0)]
+    return Overlay(
+        (sides / field).ravel().round(4).tolist(),
+        ellipses[np.isfinite(ellipses).all(axis=1)].round(2).tolist(),
+        round(float(100 * bar / field), 2),
+        f"{bar}″" if bar < 60 else f"{bar // 60}′",
+    )
