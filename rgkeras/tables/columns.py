@@ -28,11 +28,12 @@ ID_NAMES = (
 LABEL_NAMES = ("label", "class", "classname", "classification", "category", "morphology", "labels")
 RA_NAMES = (
     *("radeg", "radegcont", "ra", "raj2000", "raicrs", "ra2000", "rightascension", "alphaj2000"),
-    *("rahms", "rahmscont"),
+    *("rahms", "rahmscont", "rab1950", "ra1950", "alphab1950", "glon", "gallon", "lii", "elon"),
 )
 DEC_NAMES = (
     *("decdeg", "dedeg", "decdegcont", "dec", "de", "dej2000", "decj2000", "deicrs", "decicrs"),
     *("dec2000", "decl", "declination", "deltaj2000", "decdms", "decdmscont"),
+    *("deb1950", "decb1950", "de1950", "dec1950", "deltab1950", "glat", "gallat", "bii", "elat"),
 )
 LONGITUDES, LATITUDES = ("lon", "longitude", "long", "lng", "x"), ("lat", "latitude", "y")
 # The largest angular size of a whole source, which no source finder's table has.
@@ -54,7 +55,7 @@ ROLES = {
     "flux": (
         *("totalfluxgaussian", "totalflux", "totalfluxsource", "fluxint", "intflux", "fint"),
         *("intfluxwide", "intflux20cm", "integratedflux", "fluxtotal", "ftot", "stotal", "stot"),
-        *("sint", "s14", "fluxdensity", "flux"),
+        *("sint", "speaktot", "s14", "fluxdensity", "flux"),
     ),
     "peak": (
         *("peakflux", "fluxpeak", "fpeak", "peakfluxwide", "flux20cm", "speak", "peakbrightness"),

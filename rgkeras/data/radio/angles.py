@@ -10,6 +10,7 @@ from rgkeras.errors import InputError
 from rgkeras.tables.columns import Column, numbers, unit_of
 
 _SEXAGESIMAL = re.compile(r"\d[:hd°\s]\s*\d")
+_FRAME = re.compile(r"icrs|[bj]?\d{4}(\.0)?")  # In a unit's place, as in "RA (J2000)".
 # Spellings that astropy does not know.
 _UNITS = {"h": "hourangle", "d": "deg", "'": "arcmin", '"': "arcsec", "rad": "rad"}
 _UNITS |= {"arcm": "arcmin", "arcs": "arcsec"}
@@ -18,7 +19,7 @@ _UNITS |= {"arcm": "arcmin", "arcs": "arcsec"}
 def angles(values: Column, name: str, source: object, wanted: str, usual: str = "") -> Column:
     """In the `wanted` unit. A column that states none is in the `usual` one, or else in that."""
     what, unit = f"Column {name} of {source}", unit_of(values, name).lower()
-    if unit in ("", "j2000", "icrs"):
+    if not unit or _FRAME.fullmatch(unit):
         ending = (each for each in ("arcsec", "arcmin", "deg") if name.lower().endswith(each))
         unit = next(ending, usual or wanted)
     unit = next((each for start, each in _UNITS.items() if unit.startswith(start)), unit)
@@ -32,15 +33,17 @@ def angles(values: Column, name: str, source: object, wanted: str, usual: str = 
         raise InputError(f"{what} is in {unit!r}, which is not an angle.") from None
 
 
-def position(values: Column, name: str, source: object, limit: int) -> Column:
-    """Right ascension, whose `limit` is 360, or declination; in degrees."""
+def position(
+    values: Column, name: str, source: object, limit: int, in_hours: bool = False
+) -> Column:
+    """A longitude, whose `limit` is 360, or a latitude; in degrees. `in_hours` is of 12:34:56."""
     what, degrees = f"Column {name} of {source}", np.empty(len(values))
     in_parts = np.zeros(len(values), bool)
     if values.dtype.kind in "UT":
         in_parts[:] = [bool(_SEXAGESIMAL.search(cell)) for cell in values.tolist()]
     if in_parts.any():
         cells = np.strings.replace(np.strings.lower(values[in_parts]), ",", ".")
-        degrees[in_parts] = _sexagesimal(cells, "hourangle" if limit == 360 else "deg", what)
+        degrees[in_parts] = _sexagesimal(cells, "hourangle" if in_hours else "deg", what)
         degrees[~in_parts] = numbers(np.where(in_parts, "", values), what)[~in_parts]
     else:
         degrees = angles(values, name, source, "deg")

@@ -10,9 +10,9 @@ from rgkeras.arrays import linked_groups
 from rgkeras.data.image_set import UNLABELLED, Texts
 from rgkeras.data.labels import one_spelling
 from rgkeras.data.options import DataOptions
-from rgkeras.data.radio.angles import position
 from rgkeras.data.radio.conventions import FIELDS
 from rgkeras.data.radio.gaussians import Gaussians
+from rgkeras.data.radio.positions import read_positions
 from rgkeras.data.radio.sources.components import Components
 from rgkeras.data.sky import ARCSECOND, ra_and_dec, unit_vectors
 from rgkeras.errors import InputError
@@ -68,16 +68,9 @@ def as_catalogue(table: Table, source: object, **options: Unpack[DataOptions]) -
     def column(role: str) -> str | None:
         return column_for(role, table, chosen, source)
 
-    ra_name, dec_name = column("ra"), column("dec")
-    if ra_name is None or dec_name is None:
-        raise InputError(
-            f"{source} has no RA and Dec among its columns ({listed(list(table), 12)}); "
-            "name them with --columns ra=NAME,dec=NAME."
-        )
-    if not (count := len(table[ra_name])):
-        raise InputError(f"{source} has no rows.")
-    ra = position(table[ra_name], ra_name, source, limit=360)
-    dec = position(table[dec_name], dec_name, source, limit=90)
+    frame, *as_given = read_positions(table, chosen, source)
+    ra, dec = frame.to_icrs(*as_given)
+    count = len(ra)
     ids = _ids(table, column("id"), "id" in chosen, ra, dec, source)
 
     gaussians, size_name = Gaussians(table, source, options), column("size")
@@ -85,7 +78,8 @@ def as_catalogue(table: Table, source: object, **options: Unpack[DataOptions]) -
     size = gaussians.arcseconds(size_name if is_whole else None)
     if chosen.get("size") != "":  # LoTSS gives a whole size only to sources that people joined.
         size = np.where(np.isnan(size), gaussians.size(), size)
-    kind, why = _kind(gaussians, size_name if is_whole else None, options.get("rows_are"))
+    whole_size, islands = size_name if is_whole else None, column("island")
+    kind, why = _kind(gaussians, whole_size, islands, options.get("rows_are"))
     notes, groups, components = [why], None, None
     if name := column("group"):
         groups = _linked(table, name, ra, dec)
@@ -94,10 +88,11 @@ def as_catalogue(table: Table, source: object, **options: Unpack[DataOptions]) -
         elif "group" not in chosen and len(_repeated(texts(table[name]))):
             groups = None  # The column is empty, or sorts the rows in some other way.
     if kind == "components":
-        island = _linked(table, name, ra, dec) if (name := column("island")) else np.full(count, -1)
-        if name:
-            island[_is_blank(texts(table[name]))] = -1
-        components = gaussians.components(ra, dec, island)
+        island = np.full(count, -1)
+        if islands:
+            is_known = ~_is_blank(texts(table[islands]))
+            island[is_known] = _linked(table, islands, ra, dec)[is_known]
+        components = gaussians.components(ra, dec, frame.north(*as_given), island)
     level = np.broadcast_to(np.nan, count)
     if name := column("level"):
         level = numbers(table[name], f"Column {name} of {source}")
@@ -119,18 +114,21 @@ def _own_columns(table: Table, options: DataOptions) -> dict[str, str]:
     return own
 
 
-def _kind(gaussians: Gaussians, whole_size: str | None, given: str | None) -> tuple[str, str]:
+def _kind(
+    gaussians: Gaussians, whole_size: str | None, islands: str | None, given: str | None
+) -> tuple[str, str]:
     """One of `KINDS`, and a note that says why."""
     if given is not None:
         if given not in KINDS:
             raise InputError(f"--rows-are takes components or sources; got {given!r}.")
         return given, f"rows are taken as {given}, as --rows-are says"
     flux, maker = gaussians.flux or gaussians.peak, gaussians.convention.name
-    if flux and gaussians.major and not whole_size:
+    signs = [flux, gaussians.major] if flux and gaussians.major else [islands]
+    if signs[0] and not whole_size:
         whose = f"{maker}'s" if maker else "a source finder's"
         return "components", (
-            f"rows are taken as components, since {flux} and {gaussians.major} are {whose} "
-            "columns; if each is a whole source, give --rows-are sources"
+            f"rows are taken as components, since it has {whose} {' and '.join(map(str, signs))}; "
+            "if each is a whole source, give --rows-are sources"
         )
     why = f"{whole_size} is a whole source's size" if whole_size else "no flux and shape are given"
     return "sources", (
@@ -178,8 +176,8 @@ def _linked(table: Table, name: str, ra: Numbers, dec: Numbers) -> NDArray[np.in
     names = texts(table[name])
     alone = _is_blank(names) | np.isnan(ra + dec)
     keys = np.unique(names, return_inverse=True)[1]
-    # A true association may cross from one field to the next, but a bare number cannot.
-    if table[name].dtype.kind in "iuf" and name.lower() != "assoc_id":
+    # A bare number starts again in each field, but in the column that `fetch` writes.
+    if table[name].dtype.kind in "iuf" and name != "assoc_id":
         for field in filter(None, (find_column(table, [each]) for each in FIELDS)):
             fields = np.unique(table[field], return_inverse=True)[1]
             keys = np.unique(keys * len(keys) + fields, return_inverse=True)[1]

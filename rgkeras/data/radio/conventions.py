@@ -20,7 +20,7 @@ DECONVOLVED = (
     ("dcpa", "posangdeconv", "deconvpa", "padeconv"),
 )
 BEAM = (
-    ("psfa", "psfmaj", "psfawide", "bmaj", "beammaj", "beammajor", "beam"),
+    ("psfa", "psfmaj", "psfawide", "bmaj", "beammaj", "beammajor", "beamarcsec"),
     ("psfb", "psfmin", "psfbwide", "bmin", "beammin", "beamminor"),
     ("psfpa", "psfpawide", "bpa", "beampa"),
 )
@@ -32,7 +32,7 @@ SHAPE = (
 )
 SIDELOBE = ("sideprob", "sidelobeprob", "psidelobe")
 # Island numbers start again in each of these.
-FIELDS = ("mosaicid", "fieldid", "field", "tileid", "tile", "subtile", "sbid")
+FIELDS = ("mosaicid", "mosaic", "fieldid", "field", "tileid", "tile", "subtile", "sbid")
 
 
 class Convention(NamedTuple):
@@ -52,10 +52,18 @@ class Convention(NamedTuple):
     is_deconvolved: bool = False
 
 
-PYBDSF = Convention("PyBDSF", ("islid", "scode", "gausid", "totalflux dcmaj"), "Jy", "deg")
+PYBDSF = Convention(
+    "PyBDSF", ("islid", "scode", "gausid", "totalflux maj", "totalflux dcmaj"), "Jy", "deg"
+)
 PLAIN = Convention("", ())
 # The first that fits is taken. Surveys keep their finder's names, but change its units.
 CONVENTIONS = (
+    Convention("VLASS", ("subtile",), "mJy", beam=2.5),
+    Convention("RACS", ("totalfluxsource", "totalfluxgaussian"), "mJy", beam=25),
+    Convention("RACS", ("dcmajaxis",), "mJy"),
+    Convention("LoTSS", ("mosaicid", "speaktot"), "mJy", beam=6),
+    Convention("Selavy", ("radegcont",), "mJy"),
+    Convention("Aegean", ("localrms a b", "localrmswide awide"), "Jy"),
     Convention(
         "FIRST",
         ("first maj", "fint fpeak maj", "fint fpeak major", "intflux20cm majoraxis"),
@@ -64,12 +72,6 @@ CONVENTIONS = (
         is_deconvolved=True,
     ),
     Convention("NVSS", ("s14 majaxis",), "mJy", beam=45, is_deconvolved=True),
-    Convention("VLASS", ("subtile",), "mJy", beam=2.5),
-    Convention("RACS", ("totalfluxsource tileid", "totalfluxgaussian tileid"), "mJy", beam=25),
-    Convention("RACS", ("dcmajaxis",), "mJy"),
-    Convention("LoTSS", ("mosaicid",), "mJy", beam=6),
-    Convention("Selavy", ("radegcont",), "mJy"),
-    Convention("Aegean", ("localrms a b", "localrmswide awide"), "Jy"),
     PYBDSF,
 )
 

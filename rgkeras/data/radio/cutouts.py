@@ -104,7 +104,7 @@ def _positive(value: float | None, option: str) -> float | None:
 
 
 def sky_columns(paths: Iterable[str]) -> dict[str, NDArray[np.float64]]:
-    """`ra` and `dec` of each cutout's middle, so that a test source is known under any name."""
+    """ICRS `ra` and `dec` of each cutout's middle, so a test source is known under any name."""
     unknown = math.nan, math.nan
     ra, dec = np.array([(is_fits(path) and _middle(path)) or unknown for path in paths]).T
     return {} if np.isnan(ra).all() else {"ra": ra, "dec": dec}
@@ -114,9 +114,12 @@ def _middle(path: str) -> tuple[float, float] | None:
     with suppress(InputError):  # If its pixels cannot be read either, that is reported then.
         image = FitsImage(Path(path), path)
         header, middle = image.header, [(side - 1) / 2 for side in reversed(image.shape)]
-        if header.text("CTYPE1").startswith("RA") and header.text("CTYPE2").startswith("DEC"):
-            # Most cutouts are centred on their reference pixel, and a WCS costs more than they do.
-            if math.dist(middle, (header.number("CRPIX1") - 1, header.number("CRPIX2") - 1)) < 1:
-                return header.number("CRVAL1") % 360, header.number("CRVAL2")
-            return tuple(image.wcs.all_pix2world([middle], 0)[0])
+        # Most cutouts are centred on their reference pixel, and a WCS costs more than they do.
+        is_plain = image.frame.is_icrs and header.text("CTYPE2").startswith("DEC")
+        is_plain &= header.text("CUNIT1")[:3].lower() in ("", "deg")
+        reference = header.number("CRPIX1") - 1, header.number("CRPIX2") - 1
+        if is_plain and math.dist(middle, reference) < 1:
+            return header.number("CRVAL1") % 360, header.number("CRVAL2")
+        ra, dec = image.to_icrs(np.array(middle[1:]), np.array(middle[:1]))
+        return ra[0], dec[0]
     return None

@@ -13,7 +13,7 @@ import tempfile
 import warnings
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
@@ -22,6 +22,8 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rgkeras.arrays import Array
+from rgkeras.data.radio.frames import ICRS, Frame, named_frame
 from rgkeras.data.radio.pixels import Beam, Floats, Plane
 from rgkeras.errors import InputError
 from rgkeras.files import cache_dir
@@ -37,8 +39,9 @@ _MAX_HEADER = 5000 * _BLOCK
 _TYPES = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
 _VALUE = re.compile(r"\s*(?:'([^']*)'|([^/]*))")
 _WCS_KEY = re.compile(
-    r"NAXIS|C(TYPE|UNIT|RVAL|RPIX|DELT|ROTA|D\d)|P[CVS]\d|[AB]P?_|L..POLE|RADE|EQUINOX|EPOCH"
+    r"C(TYPE|UNIT|RVAL|RPIX|DELT|ROTA|D\d)|P[CVS]\d|PROJP|[AB]P?_|L.+POLE|RADE|EQUINOX|EPOCH"
 )
+_OLD_MATRIX_KEY = re.compile(r"CD0\d")
 _AIPS_BEAM = re.compile(rb"CLEAN BMAJ= *([\d.E+-]+) +BMIN= *([\d.E+-]+)")
 _SKYVIEW_BEAM = re.compile(rb'COMMENT Resolution: *(\d+\.?\d*)"')
 
@@ -73,6 +76,14 @@ class Header:
             return float(self.text(key).upper().replace("D", "E"))
         except ValueError:
             return default
+
+    def beam(self) -> Beam | None:
+        """From the usual keys, or Obit's."""
+        for keys in (("BMAJ", "BMIN"), ("CLEANBMJ", "CLEANBMN")):
+            major, minor = (3600 * self.number(key) for key in keys)
+            if major > 0:
+                return Beam(major, minor if minor > 0 else major)
+        return None
 
     def axes(self, prefix: str = "") -> list[int]:
         """Lengths in FITS order: columns first."""
@@ -143,6 +154,17 @@ def holds_only_tables(path: Path) -> bool:
             return tables
     except InputError:
         return False  # The image reader will say what is wrong with it.
+
+
+def table_header(path: Path) -> Header:
+    """The keys of a file's first table, and those of the headers before it."""
+    raw = b""
+    with _opened(path, str(path)) as stream:
+        for header, _ in _headers(stream):
+            raw += header.raw
+            if "TABLE" in header.text("XTENSION"):
+                break
+    return Header(raw)
 
 
 class FitsImage:
@@ -231,10 +253,9 @@ class FitsImage:
 
     @cached_property
     def beam(self) -> Beam | None:
-        """From BMAJ and BMIN, or where AIPS and SkyView leave it."""
-        major, minor = self.header.number("BMAJ"), self.header.number("BMIN")
-        if major > 0:
-            return Beam(3600 * major, 3600 * (minor if minor > 0 else major))
+        """From the header's keys, or where CASA, AIPS and SkyView leave it."""
+        if beam := self.header.beam() or self._beam_in_another_extension():
+            return beam
         if self.header.text("SURVEY") == "FIRST":
             return Beam(5.4, 5.4)  # SkyView rounds it to 5.
         if cleaned := _AIPS_BEAM.findall(self.header.raw):
@@ -242,20 +263,69 @@ class FitsImage:
         quoted = _SKYVIEW_BEAM.search(self.header.raw)
         return Beam(float(quoted[1]), float(quoted[1])) if quoted else None
 
+    def _beam_in_another_extension(self) -> Beam | None:
+        if not self._extension and "T" not in map(self.header.text, ("EXTEND", "CASAMBM")):
+            return None
+        # Damage beyond the image is no reason to refuse it.
+        with suppress(InputError), self._lock, _opened(self._file, self.name) as stream:
+            for header, _ in _headers(stream):
+                if header.text("EXTNAME").upper() == "BEAMS":
+                    return _casa_beam(header.raw + stream.read(min(header.data_bytes, _STRIP)))
+                if "SIMPLE" in header and (beam := header.beam()):
+                    return beam
+        return None
+
     @cached_property
     def wcs(self) -> Any:
-        """astropy's celestial WCS for (column, row)."""
+        """astropy's celestial WCS for (column, row), in the image's own `frame`."""
         from astropy.io import fits
         from astropy.wcs import WCS
 
         with warnings.catch_warnings(action="ignore"):
             try:
-                wcs = WCS(fits.Header.fromstring(self.header.cards(_WCS_KEY)), naxis=self._axes)
+                header = fits.Header.fromstring(self.header.cards(_WCS_KEY))
+                header["NAXIS"] = len(self.header.image_axes)
+                for axis, length in enumerate(self.header.image_axes, 1):
+                    header[f"NAXIS{axis}"] = length
+                try:  # Odd spellings are mended only while it has all its axes.
+                    wcs = WCS(header).sub(self._axes)
+                except ValueError, MemoryError:  # The fault may lie in an axis of no use here.
+                    for axis in self._axes:
+                        if self.header.text(f"CUNIT{axis}").lower().startswith("deg"):
+                            header[f"CUNIT{axis}"] = "deg"
+                    wcs = WCS(header, naxis=self._axes)
             except Exception as error:  # wcslib has an exception class for each complaint.
-                raise InputError(f"{self.name} has unusable sky coordinates: {error}") from None
+                complaint = str(error).strip().rpartition("\n")[2]
+                raise InputError(f"{self.name} has unusable sky coordinates: {complaint}") from None
         if not wcs.has_celestial:
             raise InputError(f"{self.name} has no sky coordinates (CTYPE, CRVAL, CDELT).")
         return wcs
+
+    @cached_property
+    def frame(self) -> Frame:
+        text = self.header.text
+        system, equinox = text("RADESYS") or text("RADECSYS"), text("EQUINOX") or text("EPOCH")
+        kinds = [text(f"CTYPE{axis}").upper()[:4] for axis in self._axes]
+        if any(kind.startswith("RA") for kind in kinds) and system != "GAPPT":
+            frame = named_frame(system, equinox)
+            return frame if frame and frame.is_equatorial else ICRS
+        if other := next((kind for kind in kinds if kind in ("GLON", "ELON", "SLON")), None):
+            return named_frame(other, equinox) or ICRS
+        raise InputError(
+            f"{self.name} has no equatorial, Galactic or ecliptic coordinates of a fixed equinox; "
+            "regrid it to ICRS."
+        )
+
+    def to_icrs(self, rows: NDArray[Any], columns: NDArray[Any]) -> tuple[Array, Array]:
+        """RA and Dec of these pixels, in degrees."""
+        world = self.wcs.all_pix2world(columns, rows, 0)
+        return self.frame.to_icrs(world[self.wcs.wcs.lng], world[self.wcs.wcs.lat])
+
+    def to_pixels(self, ra: Array, dec: Array) -> tuple[Array, Array]:
+        """The rows and columns at these ICRS positions."""
+        world = self.frame.from_icrs(ra, dec)
+        columns, rows = self.wcs.world_to_pixel_values(*world[:: -1 if self.wcs.wcs.lng else 1])
+        return rows, columns
 
     def steps_at(self, rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[np.float64]:
         """`Target.steps` at each of these pixels, which a wide projection makes differ."""
@@ -270,6 +340,7 @@ class FitsImage:
     def central_steps(self) -> NDArray[np.float64] | None:
         """`Target.steps` at the middle, if the header has a scale. Most cutouts need no WCS."""
         number, axes = self.header.number, self._axes[::-1]
+        middle = [(length - 1) / 2 for length in self.shape]
         if any(f"CD{axis}_{other}" in self.header for axis in axes for other in axes):
             matrix = [[number(f"CD{i}_{j}") for j in axes] for i in axes]
         else:
@@ -280,8 +351,8 @@ class FitsImage:
         area = abs(a * d - b * c)
         in_degrees = self.header.text(f"CUNIT{axes[0]}")[:3].lower() not in ("arc", "mas", "rad")
         if not area > 0 or (in_degrees and area >= 1):  # Programs write CDELT = 1 for no scale.
-            return None
-        middle = [(length - 1) / 2 for length in self.shape]
+            is_old = self.header.cards(_OLD_MATRIX_KEY)  # Such as CD001001, which astropy knows.
+            return self.steps_at(*np.array(middle)[:, None])[0] if is_old else None
         offset = math.dist(middle, [number(f"CRPIX{axis}") for axis in axes]) * math.sqrt(area)
         if offset > 3 or not in_degrees:
             return self.steps_at(*np.array(middle)[:, None])[0]
@@ -302,6 +373,21 @@ class _OnDisk:
         end = self.start + math.prod(self.shape) * self.dtype.itemsize
         with mmap.mmap(self.descriptor, end, access=mmap.ACCESS_READ) as mapped:
             return np.ndarray(self.shape, self.dtype, mapped, self.start)[window].copy()
+
+
+def _casa_beam(extension: bytes) -> Beam | None:
+    """The median of a BEAMS table, which has a row for each channel and polarisation."""
+    from astropy.io import fits
+    from astropy.units import Unit
+
+    with warnings.catch_warnings(action="ignore"):
+        table = fits.BinTableHDU.fromstring(extension)
+        major, minor = (
+            float(np.median(table.data[key]))
+            * Unit(table.columns[key].unit or "arcsec").to("arcsec")
+            for key in ("BMAJ", "BMIN")
+        )
+    return Beam(major, minor) if major > 0 and minor > 0 else None
 
 
 def _steps(arcseconds: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -71,10 +71,10 @@ class Gaussians:
     def _checked(self, convention: conventions.Convention) -> conventions.Convention:
         """The convention, corrected by the sizes themselves: people convert and merge tables."""
         major, minor = (self._numbers(name) for name in (self.major, self._shape[1]))
-        if convention is conventions.PLAIN and (minor == 0).any():
-            return convention._replace(is_deconvolved=True)  # No fit is narrower than the beam.
         if convention is conventions.PYBDSF and _median(major) > _WIDEST_IN_DEGREES:
-            return convention._replace(flux_unit="", size_unit="arcsec")
+            convention = conventions.PLAIN
+        if convention is conventions.PLAIN and (minor == 0).any():
+            return convention._replace(is_deconvolved=True)  # No fit has a width of zero.
         if convention.name == "LoTSS" and _median(major) < _WIDEST_IN_DEGREES / 10:
             return conventions.PYBDSF
         return convention
@@ -134,7 +134,7 @@ class Gaussians:
         return _median(squares[true_minor > 0]) ** 0.5
 
     def _beam_of_mosaics(self) -> float:
-        paths = find_mosaics(images) if (images := self.options.get("image")) else []
+        paths = find_mosaics(images, quietly=True) if (images := self.options.get("image")) else []
         areas = []
         for path in paths[:: 1 + len(paths) // _HEADERS_TRIED]:
             with suppress(InputError):  # The atlas reports it.
@@ -145,7 +145,12 @@ class Gaussians:
     def _beam_by_fluxes(self) -> float:
         """A Gaussian's flux is its peak times its area in beams."""
         flux, peak, _ = self._fluxes()
-        return _median(self.fitted[0] * self.fitted[1] * peak / _positive(flux)) ** 0.5
+        beams = _positive(flux) / _positive(peak)
+        if self._fitted[0]:
+            return _median(self.fitted[0] * self.fitted[1] / beams) ** 0.5
+        # With deconvolved axes a and b, beams² = (1 + a²/beam²)(1 + b²/beam²).
+        a, b, excess = self.deconvolved[0] ** 2, self.deconvolved[1] ** 2, _positive(beams**2 - 1)
+        return _median((a + b + np.sqrt((a + b) ** 2 + 4 * a * b * excess)) / (2 * excess)) ** 0.5
 
     def _unit(self, name: str | None) -> str:
         """Jy with its prefix, as the column or else the convention has it."""
@@ -175,8 +180,8 @@ class Gaussians:
         width = np.nan_to_num(np.sqrt(self.beam[0] * self.beam[1]))
         return np.where(np.isnan(fitted), np.hypot(self.deconvolved[0], width), fitted)
 
-    def components(self, ra: Array, dec: Array, island: Array) -> Components:
-        """Where no beam is known, fitted sizes stand in for deconvolved ones."""
+    def components(self, ra: Array, dec: Array, north: Array, island: Array) -> Components:
+        """Angles count from `north`. With no beam, fitted sizes stand in for deconvolved ones."""
         beam = np.sqrt(self.beam[0] * self.beam[1])
         if self._deconvolved[0]:
             major, minor, angle = self.deconvolved
@@ -191,7 +196,7 @@ class Gaussians:
         odds = next((name for name in self.table if name.lower() in ("p(s)", "p_s_")), None)
         sidelobe = self._numbers(odds or self._find(conventions.SIDELOBE, ()))
         return Components(
-            *(ra, dec, flux, peak, _positive(noise), major, minor, angle % 180, beam),
+            *(ra, dec, flux, peak, _positive(noise), major, minor, (angle + north) % 180, beam),
             *(sidelobe, island, self.flux_unit),
         )
 

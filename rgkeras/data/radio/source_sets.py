@@ -12,7 +12,7 @@ from rgkeras.console import log
 from rgkeras.data.image_set import UNLABELLED, ImageSet
 from rgkeras.data.labels import with_labels
 from rgkeras.data.options import DataOptions
-from rgkeras.data.radio.atlas import find_mosaics, is_mosaic
+from rgkeras.data.radio.atlas import find_mosaics, is_mosaic, without_by_products
 from rgkeras.data.radio.catalogue import read_catalogue
 from rgkeras.data.radio.cutouts import is_fits
 from rgkeras.data.radio.fits_image import FitsImage
@@ -53,7 +53,7 @@ def open_mosaics(
     name: str, files: Iterable[str], options: DataOptions, mapper: Mapper = in_order
 ) -> ImageSet:
     """One image for each source that is found in the FITS images among these files."""
-    if not (mosaics := sorted(filter(is_mosaic, map(Path, files)))):
+    if not (mosaics := without_by_products(sorted(filter(is_mosaic, map(Path, files))))):
         raise InputError(f"{name} holds no FITS image.")
     if (survey := searched(mosaics, options, mapper)) is None:
         raise InputError(f"No source stands above the noise in {name}; check the image.")

@@ -69,7 +69,7 @@ def _opened(paths: Iterable[Path], options: DataOptions, problems: list[str]) ->
     for path in paths:
         try:
             image = FitsImage(path, str(path))
-            image.wcs  # noqa: B018  It refuses an image with no sky coordinates.
+            image.wcs, image.frame  # noqa: B018  It refuses an image with no sky coordinates.
             if (steps := image.central_steps()) is None:
                 raise InputError(f"{path} has no pixel scale (CDELT or CD).")
             beam = beam_of(image, options)

@@ -60,12 +60,7 @@ def _directions(image: FitsImage, points: Array) -> tuple[Array, Array]:
     wcs, pixels = image.wcs, (points[..., 1], points[..., 0])
     world, frame = wcs.all_pix2world(*pixels, 0), wcs.wcs
     native = unit_vectors(world[frame.lng], world[frame.lat])
-    # J2000 is within 0.03″ of ICRS, and a conversion takes longer than searching a small field.
-    is_j2000 = frame.radesys == "FK5" and frame.equinox == 2000
-    if frame.lngtyp == "RA" and (frame.radesys == "ICRS" or is_j2000):
-        return native, native
-    sky = wcs.pixel_to_world(*pixels).icrs
-    return native, unit_vectors(sky.ra.deg, sky.dec.deg)
+    return native, unit_vectors(*image.frame.to_icrs(world[frame.lng], world[frame.lat]))
 
 
 def _tangent(centres: Array, others: Array) -> Array:
