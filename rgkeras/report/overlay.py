@@ -32,8 +32,7 @@ class Overlay(NamedTuple):
 def overlay(cut: Cut, image: FitsImage, parts: Components) -> Overlay:
     # The centre, then a step along each of the picture's axes, whose y runs against FITS's rows.
     rows, columns = (cut.centre + np.array([[0, 0], [0, 1], [-1, 0]]) @ cut.steps.T).T
-    sky = image.wcs.pixel_to_world(columns, rows).icrs
-    ra, dec = sky.ra.deg, sky.dec.deg
+    ra, dec = image.to_icrs(rows, columns)
 
     def offsets(of_ra: Array, of_dec: Array) -> Array:
         axes = unit_vectors(np.array([ra[0] - 90, ra[0]]), np.array([0, dec[0] - 90]))

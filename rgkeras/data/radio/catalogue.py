@@ -81,6 +81,11 @@ def as_catalogue(table: Table, source: object, **options: Unpack[DataOptions]) -
     whole_size, islands = size_name if is_whole else None, column("island")
     kind, why = _kind(gaussians, whole_size, islands, options.get("rows_are"))
     notes, groups, components = [why], None, None
+    if not frame.is_icrs:
+        notes.append(
+            f"positions are converted to ICRS from {frame}, which the table declares; "
+            "if they are J2000 already, head them RAJ2000 and DEJ2000"
+        )
     if name := column("group"):
         groups = _linked(table, name, ra, dec)
         if groups.max() + 1 < count:

@@ -26,6 +26,11 @@ class Frame(NamedTuple):
     system: str
     equinox: float | None = None
 
+    def __str__(self) -> str:
+        name = self.system.removeprefix("barycentricmean")
+        name = name.upper() if self.is_equatorial else f"{name} coordinates"
+        return f"{name} of {self.equinox:g}" if self.equinox else name
+
     @property
     def is_icrs(self) -> bool:
         """J2000 counts: it is within 0.03″, and converting takes longer than preparing a cutout."""
@@ -66,8 +71,6 @@ def named_frame(name: str, equinox: str = "") -> Frame | None:
     year = next((float(found[0]) for text in texts if (found := _YEAR.search(text))), None)
     if system is None:
         return None if year is None else Frame("fk4" if year < 1984 else "fk5", year)
-    if system == "fk4" and equinox.upper() == "J2000":  # Selavy declares this, and means FK5.
-        return Frame("fk5", 2000)
     if system in ("icrs", "galactic", "supergalactic"):
         return Frame(system)
     return Frame(system, year or (1950 if system.startswith("fk4") else 2000))

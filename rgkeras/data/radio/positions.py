@@ -18,6 +18,8 @@ from rgkeras.tables.columns import Table, column_for, find_column, listed, plain
 
 # Galactic positions under names that could mean other things, with a column that settles it.
 _BARE_GALACTIC = (("l", "b"), ("lon", "lat", "localrms"))  # The second are Aegean's.
+# Ours, and Selavy's: ASKAP's VOTables may declare B1950 over positions that are J2000.
+_ALWAYS_ICRS = ("sourcera", "sourcedec", "radegcont", "decdegcont", "rahmscont", "decdmscont")
 _HEAD = 2**20  # Bytes. Whatever a file declares comes before its rows.
 _REMARK = r"""\b(?:{})\b["' ]*[:=]["' ]*([\w.-]+)"""
 
@@ -57,9 +59,8 @@ def read_positions(table: Table, chosen: Mapping[str, str], source: object) -> P
 
 def _frame_in_name(table: Table, name: str) -> Frame | None:
     """As in RAB1950, "RA (1950)" or GLON. Only the start of a name counts: RA_gal is a galaxy's."""
-    if name in ("source_ra", "source_dec"):
+    if (plain := plain_name(name)) in _ALWAYS_ICRS:
         return ICRS
-    plain = plain_name(name)
     if re.fullmatch(r"(g|gal|galactic|e|ecl|ecliptic)(lon|lat)\w*|g?[lb](ii)?", plain):
         return named_frame("ecliptic" if plain.startswith("e") else "galactic")
     found = re.search(r"icrs|[bj]?(19[05]0|2000)", f"{plain} {unit_of(table[name], name).lower()}")

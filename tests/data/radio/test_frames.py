@@ -66,7 +66,7 @@ def test_an_image_lies_where_its_frame_puts_it(tmp_path, frame, cards):
         {"PC01_01": 0.6, "PC01_02": 0.8, "PC02_01": -0.8, "PC02_02": 0.6},
         {"CDELT1": 1, "CDELT2": 1, "CD001001": -0.0005, "CD002002": 0.0005},
         {"PROJP1": 0.0, "PROJP2": 0.5},
-        {"CTYPE3": "FELO-HEL", "CUNIT3": "m/s", "CRVAL3": 1.0, "CTYPE4": "STOKES"},
+        {"CTYPE3": "VELO-LSR", "CUNIT3": "m/s", "CRVAL3": 1.0, "CTYPE4": "STOKES"},
     ],
 )
 def test_a_header_means_what_astropy_takes_it_to(tmp_path, cards):
@@ -110,6 +110,7 @@ def test_a_text_table_declares_its_frame(tmp_path, frame, head):
     (tmp_path / "a.csv").write_text("{}\n{},{}\n".format(head, *in_frame(frame)))
     found = read_catalogue(tmp_path / "a.csv")
     assert_at_place(found.ra, found.dec)
+    assert ("converted" in found.notes[-1]) == (frame.name != "fk5")
 
 
 def test_fits_and_votable_files_declare_theirs(tmp_path):
