@@ -83,7 +83,7 @@ def write_gallery(path: Path, images: ImageSet, model: Model, answers: Answers) 
     write_page(
         path,
         "gallery.html",
-        title=f"{images.noun.capitalize()} of {images.name}",
+        title=f"{images.noun.capitalize()} classified by {model.name}",
         images=images,
         model=model,
         sections=sections,
@@ -161,5 +161,5 @@ def _facts(images: ImageSet, at: int) -> dict[str, str]:
         facts["Flux"] = f"{digits} {unit_of(images.columns['source_flux'])}".strip()
     facts["Components"] = str(images.columns["components"][at])
     if certainty := known("join_certainty"):
-        facts["Joining"] = f"{certainty[0]:.0%} sure"
+        facts["Joined"] = f"{certainty[0]:.0%} sure"
     return facts

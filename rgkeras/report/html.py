@@ -34,4 +34,5 @@ def write_page(path: Path, template: str, **values: Any) -> None:
     )
     environment.filters |= {"data_url": _data_url, "percent": "{:.1%}".format}
     environment.filters["thousands"] = "{:,}".format
-    write_text(path, environment.get_template(template).render(values))
+    page = environment.get_template(template).render(values)
+    write_text(path, page.encode(errors="replace").decode())  # A path need not be valid UTF-8.

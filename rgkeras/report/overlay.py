@@ -12,6 +12,7 @@ from rgkeras.data.sky import ARCSECOND, unit_vectors
 from rgkeras.report.ds9 import apparent_axes
 
 _BARS = np.array([1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600])  # Arcseconds.
+_MOST_ZOOM = 3
 
 
 class Overlay(NamedTuple):
@@ -20,11 +21,13 @@ class Overlay(NamedTuple):
     Attributes:
         matrix: SVG's a, b, c and d, for the picture when it fills the frame with its rows reversed.
         ellipses: Each one's x, y, two radii, and clockwise turn from x in degrees.
+        zoom: What makes the components fill about half of the frame.
         bar: The scale bar's length.
     """
 
     matrix: list[float]
     ellipses: list[list[float]]
+    zoom: float
     bar: float
     bar_text: str
 
@@ -43,10 +46,14 @@ def overlay(cut: Cut, image: FitsImage, parts: Components) -> Overlay:
     major, minor, angle = apparent_axes(parts)
     lengths = np.column_stack([offsets(parts.ra, parts.dec), major / 2, minor / 2]) * 100 / field
     ellipses = np.column_stack([lengths, 90 - angle])
-    bar = _BARS[max(_BARS.searchsorted(field / 6) - 1, 0)]
+    ellipses = ellipses[np.isfinite(ellipses).all(axis=1)]
+    reach = (np.hypot(*ellipses[:, :2].T) + ellipses[:, 2]).max(initial=0)
+    zoom = np.clip(25 / reach, 1, _MOST_ZOOM) if reach else 1
+    bar = _BARS[max(_BARS.searchsorted(field / zoom / 3.5) - 1, 0)]
     return Overlay(
         (sides / field).ravel().round(4).tolist(),
-        ellipses[np.isfinite(ellipses).all(axis=1)].round(2).tolist(),
+        ellipses.round(2).tolist(),
+        round(float(zoom), 2),
         round(float(100 * bar / field), 2),
         f"{bar}″" if bar < 60 else f"{bar // 60}′",
     )
