@@ -45,6 +45,7 @@ def diagnose(
     """Shift, class fractions and expected accuracy. Any labels that DATA has are ignored.
 
     Fractions and accuracy are of the images whose status is `ok`. The others are counted apart.
+    For a catalogue or a mosaic they are of sources, and the result's `counted` says so.
 
     Args:
         out: A folder for `report.html` and `diagnosis.json`, which holds what is returned.
@@ -54,7 +55,7 @@ def diagnose(
     """
     # These bring SciPy, which would add a quarter to the start-up of every other command.
     from rgkeras.diagnostics.audit import Audit
-    from rgkeras.inference.audit_file import load_audit, save_audit
+    from rgkeras.inference.audit_file import load_audit, refuse_audit_of_rows, save_audit
 
     model, folder = load_model(model), None if out is None else Path(out)
     model.require_classifier()
@@ -63,19 +64,22 @@ def diagnose(
     values = None if sweep is None else _column(images, sweep)
     # Without the files' times and places: an audit takes days, and the files may move meanwhile.
     key = hashlib.sha256("\n".join([model.digest, *images.ids.tolist()]).encode()).hexdigest()
+    if folder and (folder / "audit.json").exists():
+        refuse_audit_of_rows(folder, images)
     if folder and not overwrite:
         _refuse_other_work(folder, key)
     answers = None if labels is None else apply_labels(images, labels, options.get("columns"))
 
     tally = Tally(images.name)
     diagnosis, ok = _examine(model, images, tally, seed)
-    ids, called = images.ids[ok], diagnosis.archive.argmax(axis=1)
+    usable, called = images[ok], diagnosis.archive.argmax(axis=1)
     with threadpool_limits(1):  # On matrices this small, threads only wait for each other.
         result = {
             "format": FORMAT,
             "key": key,
             "data": images.title,
             "images": len(images),
+            "counted": images.noun,
             "statuses": dict(tally.counts),
             "predicted": {name: int(np.sum(called == at)) for at, name in enumerate(model.classes)},
             **diagnosis.shift(),
@@ -91,10 +95,10 @@ def diagnose(
     sampled_key = hashlib.sha256(key.encode() + ok.tobytes()).hexdigest()
     if audit is not None:
         if not 2 <= audit <= len(ok):
-            raise InputError(f"--audit must lie from 2 to {len(ok):,}, the usable images.")
-        save_audit(folder, Audit.draw(diagnosis.archive, audit, seed), ids, sampled_key)
+            raise InputError(f"--audit must lie from 2 to {len(ok):,}, the usable {images.noun}.")
+        save_audit(folder, Audit.draw(diagnosis.archive, audit, seed), usable, sampled_key)
     if answers is not None:
-        drawn = load_audit(folder, ids, sampled_key)
+        drawn = load_audit(folder, usable, sampled_key, key)
         given = one_spelling(answers.labels[ok][drawn.rows], model.classes)
         if extra := answers.is_labelled.sum() - np.sum(given != UNLABELLED):
             log.warning(f"{extra:,} labels in {labels} are not of the audit, and are not used.")
@@ -102,7 +106,7 @@ def diagnose(
 
     from rgkeras.report.diagnosis_report import write_diagnosis
 
-    write_diagnosis(folder / "report.html", result, diagnosis, images[ok], model.preparation)
+    write_diagnosis(folder / "report.html", result, diagnosis, usable, model.preparation)
     write_json(folder / "diagnosis.json", result)
     return result
 
@@ -131,8 +135,16 @@ def _refuse_other_work(folder: Path, key: str) -> None:
 
 
 def _column(images: ImageSet, name: str) -> Array:
-    columns = {**images.columns, **images.own_columns}
-    return numbers(columns[named_column(columns, name, images.name)], f"The column {name}")
+    """A source has the greatest of its components' values, as that decides a lower cut."""
+    own = images.own_columns if images.members is None else images.members.table
+    columns = {**images.columns, **own}
+    name = named_column(columns, name, images.name)
+    values = numbers(columns[name], f"The column {name}")
+    if images.members is None or name not in own:
+        return values
+    greatest = np.full(len(images) + 1, np.nan)  # The last is for members of no source here.
+    np.fmax.at(greatest, images.member_places(), values)
+    return greatest[:-1]
 
 
 def _examine(model: Model, images: ImageSet, tally: Tally, seed: int) -> tuple[Diagnosis, Rows]:
@@ -151,7 +163,7 @@ def _examine(model: Model, images: ImageSet, tally: Tally, seed: int) -> tuple[D
     ok, probabilities, sample = map(np.concatenate, zip(*parts, strict=True))
     if len(sample) < FEWEST:
         raise InputError(
-            f"{images.name} has too few usable images to diagnose: {counted(tally.counts)}."
+            f"{images.name} has too few usable {images.noun} to diagnose: {counted(tally.counts)}."
         )
     sampled = np.flatnonzero(turn[ok] < SAMPLE)
     order, reference = np.argsort(turn[ok][sampled]), model.reference

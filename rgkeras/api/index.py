@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Unpack
 
+from rgkeras.console import log
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
 from rgkeras.files import PathLike, sole_writer
@@ -29,7 +30,9 @@ def index(
     """
     model = load_model(model)
     images = open_data(data, model.preparation, **options)
+    if images.notes:
+        log.info(images.title)
     store = Store.for_model(Path(out), model)
     with sole_writer(store.folder / ".lock", store.folder), mapper(workers, scheduler) as spread:
         counts = update(store, images, *describe_source(data, options), spread)
-        return {**counts, "total": len(Index(store))}
+        return {**counts, "total": Index(store).total}

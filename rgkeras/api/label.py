@@ -8,6 +8,7 @@ from rgkeras.api.pretrain import pretrain
 from rgkeras.console import log
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
+from rgkeras.data.radio.source_sets import on_the_map
 from rgkeras.files import PathLike, refuse_foreign_folder, sole_writer
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.run_folder import RunFolder
@@ -46,7 +47,8 @@ def label(
         if model is None:
             pretrain(data, featuriser.path, **options)
         model = load_model(model or featuriser.path)
-        images = open_data(data, model.preparation, **options)
+        images = on_the_map(open_data(data, model.preparation, **options))
+        decisions.count_for_sources(images)
         store = Store.for_model(out / "index", model)
         update(store, images, *describe_source(data, options))
         archive = Archive(images, Index(store))

@@ -19,8 +19,8 @@ def _shift(result: Mapping[str, Any]) -> str:
         finding = "differ from" if p_value < 0.05 else "cannot be told from"
         finding += f" the labelled images (p = {p_value:.2g})"
     return (
-        f"Of {result['images']:,} images, {usable:,} get a label; they {finding}, and "
-        f"{result['unlike_labelled']:.0%} are unlike anything labelled."
+        f"Of {result['images']:,} {result.get('counted', 'images')}, {usable:,} get a label; "
+        f"they {finding}, and {result['unlike_labelled']:.0%} are unlike anything labelled."
     )
 
 

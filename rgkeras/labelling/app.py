@@ -56,6 +56,7 @@ def labelling_app(
             return {
                 "title": archive.images.title,
                 "images": len(archive.images),
+                "counted": archive.images.noun,
                 "display": {
                     "zoom": list(_ZOOMS),
                     "stretch": list(STRETCHES),

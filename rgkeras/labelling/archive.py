@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rgkeras.arrays import Array
-from rgkeras.data.image_set import ImageSet, Pixels, Status, Texts
+from rgkeras.data.image_set import SOURCE_COLUMNS, ImageSet, Pixels, Status, Texts
 from rgkeras.errors import InputError
 from rgkeras.search.index import Index
 from rgkeras.tables.columns import texts, unit_of
@@ -39,6 +39,11 @@ class Archive:
         """Its position and catalogue values, as text."""
         image = self.image(name)
         columns = {**image.columns, **image.own_columns}
+        if (members := image.members) is not None:  # A source is named after its brightest row.
+            row = np.flatnonzero(members.rows == image.rows[0])
+            row = row[members.ids[row] == name]
+            columns = {key: image.columns[key] for key in SOURCE_COLUMNS}
+            columns |= {key: values[row] for key, values in members.table.items()}
         cells = {key: (_cell(values), unit_of(values)) for key, values in columns.items()}
         return {key: f"{text} {unit}".strip() for key, (text, unit) in cells.items() if text}
 

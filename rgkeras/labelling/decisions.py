@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rgkeras.arrays import Array
+from rgkeras.data.image_set import ImageSet
 from rgkeras.data.labels import one_spelling
 from rgkeras.database import open_database
 from rgkeras.errors import InputError
@@ -39,6 +40,16 @@ class Decision(NamedTuple):
 class Decisions:
     def __init__(self, path: Path) -> None:
         self._db = open_database(path, _SCHEMA, FORMAT)
+        self._source_of: dict[str, str] = {}
+
+    def count_for_sources(self, images: ImageSet) -> None:
+        """Let the decisions that were made on components count for their sources here."""
+        names = [name for (name,) in self._db.execute("SELECT DISTINCT id FROM decisions")]
+        places = images.places_of(np.array(names, str))
+        found = (
+            (name, str(images.ids[at])) for name, at in zip(names, places, strict=True) if at >= 0
+        )
+        self._source_of = {name: source for name, source in found if name != source}
 
     def names(self, kind: str) -> dict[int, str]:
         """Of each `class` or each `search`, by number."""
@@ -62,7 +73,21 @@ class Decisions:
             return self._db.execute(query, (number, kind, name)).fetchone()[0]
 
     def of(self, task: int) -> dict[str, Decision]:
-        """The decisions that stand, oldest first."""
+        """The decisions that stand, oldest first.
+
+        Among one source's components, a class outweighs a skip and an approval a refusal. With two
+        classes, the source is undecided.
+        """
+        decided: dict[str, list[Decision]] = {}
+        for name, decision in self._as_stored(task).items():
+            decided.setdefault(self._source_of.get(name, name), []).append(decision)
+        return {
+            name: max(each, key=lambda decision: decision.value)
+            for name, each in decided.items()
+            if len({decision.value for decision in each} - {SKIPPED}) < 2
+        }
+
+    def _as_stored(self, task: int) -> dict[str, Decision]:
         latest = self._db.execute(
             "SELECT id, value, picked, max(turn) AS last FROM decisions WHERE task = ? "
             "GROUP BY id ORDER BY last",
@@ -77,10 +102,14 @@ class Decisions:
             raise InputError("There is no such class or search; reload the page.")
         query = "SELECT value, picked FROM decisions WHERE task = ? AND id = ? ORDER BY turn DESC"
         now, picked = self._db.execute(query, (task, name)).fetchone() or (None, picked)
+        parts = [part for part, source in self._source_of.items() if source == name]
+        if parts:
+            now, picked = self.of(task).get(name, (None, picked))
         if now not in (was, value):
             raise Conflict(f"{name} was decided in another tab. That stands; look again.")
         with self._db:
             query = "INSERT INTO decisions (task, id, value, picked) VALUES (?, ?, ?, ?)"
+            self._db.executemany(query, [(task, part, None, picked) for part in parts])
             self._db.execute(query, (task, name, value, picked))
 
     def add_upload(self, task: int, name: str, vector: Array, pixels: Array) -> None:

@@ -47,7 +47,10 @@ class Handover:
         arguments = [str(each) if isinstance(each, str | os.PathLike) else "DATA" for each in paths]
         for key, value in options.items():
             flag = f"--{key.replace('_', '-')}"
-            arguments += [word for each in _typed(key, value) for word in (flag, each)]
+            if isinstance(value, bool):
+                arguments.append(flag if value else f"--no-{flag[2:]}")
+            else:
+                arguments += [word for each in _typed(key, value) for word in (flag, each)]
         if not model.classes and RunFolder(model.folder).is_finished:
             arguments += ["--from", str(model.folder)]
         return cls(folder, arguments)

@@ -23,10 +23,10 @@ def write_sheet(path: Path, results: Table, store: Store) -> None:
     sources = store.lookup(shown["id"], "data", "options")
     for source in set(sources.values()):
         images = reopen_source(store, *source)
-        images = images[np.isin(images.ids, [name for name in sources if sources[name] == source])]
-        if len(images):
-            pixels = images.read(preparation).pixels
-            pictures.update(zip(images.ids, for_display(pixels, preparation), strict=True))
+        names = np.array([name for name in sources if sources[name] == source])
+        if (here := (places := images.places_of(names)) >= 0).any():
+            pixels = images[places[here]].read(preparation).pixels
+            pictures.update(zip(names[here], for_display(pixels, preparation), strict=True))
     gone, groups = np.zeros((8, 8, 3), np.uint8), defaultdict(list)
     for query, rank, name, score in zip(*shown.values(), strict=True):
         groups[query].append(Card(pictures.get(name, gone), name, f"{rank}. score {score:.2f}"))

@@ -28,20 +28,28 @@ class Index:
             self._cells = Cells(vectors[:1], np.array([0, len(rows)]), rows, vectors)
         else:
             self._cells = _stored_cells(store)
+        self._is_live = np.ones(len(store), bool)
+        self._is_live[store.retired()] = False
         self._places = np.empty(len(store), np.intp)
         self._places[self._cells.rows] = np.arange(len(store))
 
     def __len__(self) -> int:
         return len(self._places)
 
+    @property
+    def total(self) -> int:
+        """How many images a search can return."""
+        return int(self._is_live.sum())
+
     def nearest(self, query: Array, count: int) -> Rows:
         """Best first. An approximate index may find fewer than many thousands."""
         cells, query = self._cells, query.astype(np.float32)
         near = cells.near(query, _CELLS_SEARCHED)
         distances = -np.concatenate([cells.vectors[each] @ query for each in near])
+        rows = np.concatenate([cells.rows[each] for each in near])
+        rows, distances = rows[live := self._is_live[rows]], distances[live]
         best = np.argpartition(distances, min(count, len(distances)) - 1)[:count]
-        rows = np.concatenate([cells.rows[each] for each in near])[best]
-        return rows[np.lexsort((rows, distances[best]))]
+        return rows[best][np.lexsort((rows[best], distances[best]))]
 
     def vectors(self, rows: Rows) -> Array:
         return self._cells.vectors[self._places[rows]]

@@ -36,7 +36,9 @@ def describe_source(data: Data, options: DataOptions) -> tuple[str, str]:
 
     # Which rows were chosen is no part of where an image comes from.
     kept = {
-        key: value for key, value in options.items() if key not in ("where", "classes") and value
+        key: value
+        for key, value in options.items()
+        if key not in ("where", "classes") and (value or value is False)
     }
     kept |= {key: located(kept[key]) for key in ("image", "manual_dir") if key in kept}
     return json.dumps(located(data)), json.dumps(kept, sort_keys=True)
@@ -53,6 +55,7 @@ def update(
 ) -> Counter[str]:
     """Returns how many images were `embedded`, `unchanged`, or of a status with no pixels."""
     source = store.source(data, options, images.reader.fingerprint())
+    _retire_components(store, images, source)
     is_done = []
     for part in images.chunks(_LOOKED_UP):
         stored = store.lookup(part.ids, "source")
@@ -76,6 +79,15 @@ def update(
             advance(len(status))
     tally.report()
     return +counts
+
+
+def _retire_components(store: Store, images: ImageSet, source: int) -> None:
+    """An index that was made of a catalogue's rows would otherwise show one source many times."""
+    if (members := images.members) is None or not len(store):
+        return
+    places = images.member_places()
+    is_part = (places >= 0) & (members.ids != images.ids[places])
+    store.retire(members.ids[is_part | ~members.is_real].tolist(), source)
 
 
 def _embed(

@@ -18,6 +18,7 @@ from rgkeras.inference.model import Model
 from rgkeras.inference.run_folder import RunFolder
 
 FORMAT = 1
+RETIRED = "retired"  # The status of a component that its source now stands for.
 _FILE = "index.sqlite"
 # A source is one state of one DATA: its `fingerprint` changes whenever the pixels might have.
 _SCHEMA = """
@@ -93,6 +94,20 @@ class Store:
         query = f"SELECT row, id FROM images WHERE row IN ({_EACH})"
         found = dict(self._db.execute(query, [json.dumps(rows.tolist())]))
         return np.array([found[row] for row in rows.tolist()], str)
+
+    def retire(self, ids: Sequence[str], source: int) -> None:
+        """Keep these out of results until they are put again, if they are of this source's DATA."""
+        with self._db:
+            self._db.execute(
+                f"UPDATE images SET status = ?, source = ? WHERE id IN ({_EACH}) "
+                "AND source IN (SELECT source FROM sources WHERE data = "
+                "(SELECT data FROM sources WHERE source = ?))",
+                [RETIRED, source, json.dumps(ids), source],
+            )
+
+    def retired(self) -> Rows:
+        found = self._db.execute("SELECT row FROM images WHERE status = ?", [RETIRED])
+        return np.array([row for (row,) in found], np.intp)
 
     def vectors(self, size: int = 16384) -> Iterator[Array]:
         """All of them, in order."""

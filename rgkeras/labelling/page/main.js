@@ -43,8 +43,8 @@ addEventListener("hashchange", inTurn(show));
 addEventListener("stale", () => views[current()].open());
 
 inTurn(async () => {
-  const { title, images, display } = await Task.open(0);
-  $("title").textContent = `${images.toLocaleString("en")} images of ${title}`;
+  const { title, images, counted, display } = await Task.open(0);
+  $("title").textContent = `${images.toLocaleString("en")} ${counted} of ${title}`;
   $("display").replaceChildren(...displayChoices(display));
   await show();
 })();
