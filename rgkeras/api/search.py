@@ -11,11 +11,13 @@ from rgkeras.arrays import Array
 from rgkeras.data.image_set import Texts
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
+from rgkeras.data.radio.source_sets import on_the_map
 from rgkeras.diagnostics.neighbours import unit
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike, refuse_to_overwrite
 from rgkeras.inference.scan import scan_all
 from rgkeras.search.index import Index
+from rgkeras.search.indexing import rows_of_components
 from rgkeras.search.ranking import from_feedback, like
 from rgkeras.search.store import Store
 from rgkeras.tables.columns import Table, listed
@@ -40,7 +42,8 @@ def search(
     """The `k` best images for each query, as the columns `query`, `rank`, `id` and `score`.
 
     Args:
-        data: The queries: any DATA, or ids of the index. A file of that name wins over an id.
+        data: The queries: any DATA, or ids of the index or of its sources' components. A file of
+            that name wins over an id.
         unlike: Examples of what is not wanted, in the same form.
         together: Take all the queries as examples of one thing.
         plain: Order by the cosine alone, with no walk over the neighbours.
@@ -86,14 +89,16 @@ def _examples(index: Index, data: Data, options: DataOptions) -> tuple[Texts, Ar
     given = [data] if isinstance(data, str) else data
     if isinstance(given, Sequence) and all(isinstance(each, str) for each in given):
         names = np.array(given, str)
-        rows = index.store.rows(names)
-        is_id = (rows >= 0) & [not Path(name).exists() for name in names]
+        rows, is_file = index.store.rows(names), np.array([Path(name).exists() for name in names])
+        if (unknown := (rows < 0) & ~is_file).any():
+            rows[unknown] = rows_of_components(index.store, names[unknown])
+        is_id = (rows >= 0) & ~is_file
         if is_id.any():
             parts = [(names[is_id], index.vectors(rows[is_id]))]
             parts += [_examples(index, names[~is_id].tolist(), options)] if not is_id.all() else []
             return np.concatenate([n for n, _ in parts]), np.concatenate([v for _, v in parts])
     model = index.store.model
-    images = open_data(data, model.preparation, **options)
+    images = on_the_map(open_data(data, model.preparation, **options))
     scanned = scan_all(model, images)
     if not scanned.has_pixels.any():
         raise InputError(

@@ -57,14 +57,14 @@ def sources(
     shown = np.flatnonzero(is_shown) if components else np.arange(len(found))
 
     def tables(size: int) -> Iterator[Table]:
-        for rows in (shown[start : start + size] for start in range(0, len(shown), size)):
+        for rows in (shown[start : start + size] for start in range(0, len(shown) or 1, size)):
             if components:
                 yield _component_rows(found, rows, places[rows])
             else:
                 yield {name: found.columns[name][rows] for name in SOURCE_COLUMNS}
 
     if out is None:
-        return next(tables(len(shown)))
+        return next(tables(len(shown) or 1))
     ours = ["id", *SOURCE_COLUMNS, *([] if members.is_listed.any() else members.table)]
     write_table(out, tables(_CHUNK), About(ours))
     return {

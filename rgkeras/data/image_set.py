@@ -175,7 +175,7 @@ class ImageSet:
     def member_places(self) -> Rows:
         """For each member, its source's place here: -1 for a sidelobe, or if that was left out."""
         assert self.members is not None
-        places = np.full(self.members.rows.max() + 1, -1)
+        places = np.full(self.members.rows.max(initial=0) + 1, -1)
         places[self.rows] = np.arange(len(self))
         return places[self.members.rows]
 

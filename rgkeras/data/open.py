@@ -46,7 +46,10 @@ def open_data(
     if isinstance(data, ImageSet):
         return data
     _check(options)
-    return _chosen(_open(data, preparation, options), options)
+    images = _open(data, preparation, options)
+    if images.members is not None and not len(images):
+        raise InputError(f"{images.name} has no sources, only noise or sidelobes; give other DATA.")
+    return _chosen(images, options)
 
 
 def open_sources(

@@ -5,6 +5,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,18 @@ def reopen_source(store: Store, data: str, options: str) -> ImageSet:
     if not (where := json.loads(data)) or None in np.ravel(where):
         raise InputError(f"{store.folder} was made from arrays, so it cannot show its images.")
     return open_data(where, store.model.preparation, **json.loads(options))
+
+
+def rows_of_components(store: Store, ids: Texts) -> Rows:
+    """The rows of the sources that have these components, by the indexed catalogues; else -1."""
+    rows = np.full(len(ids), -1)
+    for data, options in store.inputs():
+        if "image" in json.loads(options) and (rows < 0).any():
+            with suppress(InputError):  # The catalogue may have moved since.
+                images = reopen_source(store, data, options)
+                here = (places := images.places_of(ids)) >= 0
+                rows[here] = np.maximum(rows[here], store.rows(images.ids[places[here]]))
+    return rows
 
 
 def update(

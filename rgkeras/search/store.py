@@ -76,6 +76,10 @@ class Store:
                 (data, options, fingerprint),
             ).fetchone()[0]
 
+    def inputs(self) -> list[tuple[str, str]]:
+        """Each DATA that was indexed, with its options."""
+        return self._db.execute("SELECT DISTINCT data, options FROM sources").fetchall()
+
     def lookup(self, ids: Sequence[str] | Texts, *columns: str) -> dict[str, tuple[Any, ...]]:
         """These columns of `images` and `sources`, for those of the ids that are here."""
         found = self._db.execute(

@@ -43,6 +43,7 @@ def catalogue_sources(path: PathLike, options: DataOptions) -> ImageSet:
         return replace(
             images, labels=catalogue.labels, groups=catalogue.groups, table=catalogue.table
         )
+    images = replace(images, notes=(*images.notes, "counts are of sources"))
     places = images.member_places()
     if not (given_rows := (catalogue.labels != UNLABELLED) & (places >= 0)).any():
         return images
@@ -55,10 +56,8 @@ def open_mosaics(
     """One image for each source that is found in the FITS images among these files."""
     if not (mosaics := without_by_products(sorted(filter(is_mosaic, map(Path, files))))):
         raise InputError(f"{name} holds no FITS image.")
-    if (survey := searched(mosaics, options, mapper)) is None:
-        raise InputError(f"No source stands above the noise in {name}; check the image.")
     note = f"sources found in {len(mosaics):,} mosaic{'s' * (len(mosaics) > 1)}"
-    return _image_set(name, survey, mosaics, options, (note,))
+    return _image_set(name, searched(mosaics, options, mapper), mosaics, options, (note,))
 
 
 def are_mosaics(files: Iterable[str], options: DataOptions) -> bool:
@@ -105,6 +104,4 @@ def _image_set(
         notes=notes,
         members=survey.members,
     )
-    if not whole.is_real.any():
-        raise InputError(f"Every row of {name} is a sidelobe; --rows-are sources keeps them.")
     return images if whole.is_real.all() else images[whole.is_real]

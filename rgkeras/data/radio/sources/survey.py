@@ -10,7 +10,7 @@ from rgkeras.arrays import Array
 from rgkeras.data.image_set import Members, Texts
 from rgkeras.data.options import DataOptions
 from rgkeras.data.radio.catalogue import Catalogue
-from rgkeras.data.radio.sources.cache import found_components
+from rgkeras.data.radio.sources.cache import found_components, joined_components
 from rgkeras.data.radio.sources.components import Components, Joined
 from rgkeras.data.radio.sources.names import component_names, position_names
 from rgkeras.data.radio.sources.summary import Summary, summarise
@@ -58,7 +58,7 @@ def catalogued(catalogue: Catalogue, options: DataOptions) -> Survey:
     if catalogue.groups is not None and options.get("rows_are") != "sources":
         joined = joined._replace(source=catalogue.groups)
     elif parts is not None:
-        joined = _join(parts)
+        joined = joined_components(parts)
     joined = _in_order(joined)
     components = _as_components(catalogue) if parts is None else parts
     summary = summarise(components, joined)
@@ -78,11 +78,10 @@ def catalogued(catalogue: Catalogue, options: DataOptions) -> Survey:
     )
 
 
-def searched(paths: Sequence[Path], options: DataOptions, mapper: Mapper) -> Survey | None:
-    """What is found in these mosaics, less sidelobes and noise. None if that is nothing."""
+def searched(paths: Sequence[Path], options: DataOptions, mapper: Mapper) -> Survey:
+    """What is found in these mosaics, less sidelobes and noise."""
     found = found_components(paths, options, mapper)
-    if not len(found) or not (joined := _join(found)).is_real.any():
-        return None
+    joined = joined_components(found)
     found, joined = found[joined.is_real], Joined(*(each[joined.is_real] for each in joined))
     joined = _in_order(joined)
     summary = summarise(found, joined)
@@ -90,12 +89,6 @@ def searched(paths: Sequence[Path], options: DataOptions, mapper: Mapper) -> Sur
     names = component_names(ids, joined.source, found.flux)
     members = Members(names, _measures(found), joined.source, ~joined.is_real, joined.is_real)
     return Survey(ids, summary, np.full(len(ids), np.nan), np.zeros(len(ids), bool), members, found)
-
-
-def _join(components: Components) -> Joined:
-    from rgkeras.data.radio.sources.joining import join
-
-    return join(components)
 
 
 def _in_order(joined: Joined) -> Joined:
