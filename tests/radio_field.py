@@ -29,7 +29,7 @@ def make_field(folder):
     rows.insert(3, ("x", *centres[-1], 0, 0, 0, 0.9))
     names, y, x, peak, major, angle, sidelobe = map(np.array, zip(*rows, strict=True))
 
-    image = random.normal(0, NOISE, (ACROSS * APART,) * 2)
+    image = NOISE * random.normal(size=(ACROSS * APART,) * 2).clip(-4, 4)  # No false source.
     widths, steps = np.hypot(major, BEAM), np.arange(len(image))
     for row, column, height, width in zip(y, x, peak, widths, strict=True):
         up, along = (16.0 ** -(((steps - at) * SCALE / width) ** 2) for at in (row, column))

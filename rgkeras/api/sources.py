@@ -8,12 +8,16 @@ import numpy as np
 
 from rgkeras.console import log
 from rgkeras.data.image_set import SOURCE_COLUMNS, ImageSet, Rows, for_members
+from rgkeras.data.inputs import input_files
 from rgkeras.data.open import open_sources
 from rgkeras.data.options import DataOptions
-from rgkeras.files import PathLike, refuse_to_overwrite
+from rgkeras.errors import InputError
+from rgkeras.files import PathLike, refuse_to_overwrite, refuse_to_replace
 from rgkeras.inference.cluster import mapper
+from rgkeras.inference.result_rows import beside
+from rgkeras.report import ds9
 from rgkeras.tables.about import About
-from rgkeras.tables.columns import Table, plain_name
+from rgkeras.tables.columns import Table
 from rgkeras.tables.files import check_table_suffix, write_table
 
 _CHUNK = 20_000
@@ -38,6 +42,7 @@ def sources(
 
     Args:
         data: A catalogue; or FITS images of any size, or their folder.
+        out: A .csv, .tsv, .ecsv, .fits or .vot table, or a .reg file of DS9 regions.
         components: A row for each component, in the input's order: its `id`, its source's columns
             and its own. A sidelobe's `source` is blank.
         workers: Search mosaics on so many local processes, in place of this one's threads.
@@ -45,7 +50,9 @@ def sources(
     """
     if out is not None:
         refuse_to_overwrite(Path(out), overwrite)
-        check_table_suffix(Path(out))
+        check_table_suffix(Path(out), also=(ds9.SUFFIX,))
+        if components and Path(out).suffix.lower() == ds9.SUFFIX:
+            raise InputError(f"{out} shows sources and components alike; leave out --components.")
     with mapper(workers, scheduler) as spread:
         found = open_sources(data, spread, options)
     log.info(found.title)
@@ -65,8 +72,13 @@ def sources(
 
     if out is None:
         return next(tables(len(shown) or 1))
-    ours = ["id", *SOURCE_COLUMNS, *([] if members.is_listed.any() else members.table)]
-    write_table(out, tables(_CHUNK), About(ours))
+    refuse_to_replace([out := Path(out)], input_files(data, found))
+    if out.suffix.lower() == ds9.SUFFIX:
+        shown = ds9.check_regions(out, found)
+        ds9.write_regions(out, found)
+    else:
+        ours = ["id", *SOURCE_COLUMNS, *([] if members.is_listed.any() else members.table)]
+        write_table(out, tables(_CHUNK), About(ours))
     return {
         "sources": len(found),
         "joined": int(np.sum(found.columns["components"] > 1)),
@@ -80,5 +92,4 @@ def _component_rows(found: ImageSet, rows: Rows, places: Rows) -> Table:
     assert found.members is not None
     ours = {"id": found.members.ids[rows]}
     ours |= {name: for_members(found.columns[name], places) for name in SOURCE_COLUMNS}
-    taken, theirs = set(map(plain_name, ours)), found.members.table.items()
-    return ours | {f"input_{n}" if plain_name(n) in taken else n: v[rows] for n, v in theirs}
+    return beside(ours, {name: values[rows] for name, values in found.members.table.items()})

@@ -11,7 +11,7 @@ from rgkeras.cli.data_options import with_data_options
 @with_data_options
 def sources(
     data: list[str] = argument("DATA", "FITS mosaics or their folder, or a catalogue."),
-    out: Path = option("TABLE", "A .csv, .tsv, .ecsv, .fits or .vot table to write.", ...),
+    out: Path = option("TABLE", "A .csv, .tsv, .ecsv, .fits or .vot; or .reg, for DS9.", ...),
     components: bool = flag("--components", "A row for each component, in the input's order."),
     overwrite: bool = common.OVERWRITE,
     workers: int | None = common.WORKERS,
@@ -24,4 +24,5 @@ def sources(
     print(f"Components: {counts['components']:,}.")
     if counts["sidelobes"]:
         print(f"Sidelobes, which are in no source: {counts['sidelobes']:,}.")
-    print(f"Wrote {counts['rows']:,} row{'s' * (counts['rows'] != 1)} to {out}.")
+    noun = "source" if out.suffix.lower() == ".reg" else "row"
+    print(f"Wrote {counts['rows']:,} {noun}{'s' * (counts['rows'] != 1)} to {out}.")

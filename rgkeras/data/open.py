@@ -110,6 +110,8 @@ def select(images: ImageSet, text: str) -> ImageSet:
         table = {name: for_members(values, places) for name, values in table.items()}
         meets = matching({**table, "id": members.ids, **members.table}, text, images.name)
         chosen = np.isin(images.rows, members.rows[meets])
+        if not chosen.any() and meets.any():
+            raise InputError(f"Only sidelobes of {images.name} meet --where {text!r}.")
         images = replace(images, members=replace(members, is_listed=members.is_listed & meets))
     if not chosen.any():
         raise InputError(f"No row of {images.name} meets --where {text!r}.")

@@ -48,14 +48,14 @@ class ResultRows:
                 places = np.arange(done, done := done + len(scanned.status))
                 images = self.images[places]
                 theirs = _own_columns(images) if self._keep else {}
-                yield _beside(self._ours(scanned, images.ids, places), theirs)
+                yield beside(self._ours(scanned, images.ids, places), theirs)
         if self.lists_members and (members := self.images.members):
             for start in range(0, len(self), _CHUNK):
                 rows, places = (
                     each[start : start + _CHUNK] for each in (self._listed, self._places)
                 )
                 theirs = {name: values[rows] for name, values in members.table.items()}
-                yield _beside(self._ours(answers[places], members.ids[rows], places), theirs)
+                yield beside(self._ours(answers[places], members.ids[rows], places), theirs)
 
     def _ours(self, scanned: Scanned, ids: Texts, places: Rows) -> Table:
         names = SOURCE_COLUMNS if self.images.members else ()
@@ -71,7 +71,7 @@ def _own_columns(images: ImageSet) -> Table:
     return {name: values[rows] for name, values in survey.members.table.items()}
 
 
-def _beside(ours: Table, theirs: Table) -> Table:
+def beside(ours: Table, theirs: Table) -> Table:
     """The user's columns after ours. One whose name is taken gets `input_` before it."""
     table, taken = dict(ours), set(map(plain_name, ours))
     for name, values in theirs.items():

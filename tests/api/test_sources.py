@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from collections import Counter
 
 import numpy as np
 import pytest
 from astropy.table import Table
+from regions import Regions
 
 from rgkeras import api
 from rgkeras.data.open import open_data
@@ -84,6 +86,14 @@ def test_the_command_writes_sources_or_components(field, cli):
     assert rows["id"].tolist() == field["FIRST"].tolist()
     assert rows["source"][:5].tolist() == ["0b", "0b", "1b", "", "1b"]
     assert rows["Fint"] == pytest.approx(field["Fint"])
+
+
+def test_regions_are_written_and_the_input_is_never_replaced(field, cli):
+    assert "Wrote 15 sources" in cli("sources", "rows.csv", "--out", "s.reg")
+    shapes = Counter(type(each).__name__ for each in Regions.read("s.reg"))
+    assert shapes == {"CircleSkyRegion": 15, "EllipseSkyRegion": 27}
+    cli("sources", "rows.csv", "--out", "rows.csv", "--overwrite", status=1)
+    assert len(read_table("rows.csv")["FIRST"]) == 28
 
 
 def test_a_mosaics_tables_can_be_given_back_as_catalogues(field):

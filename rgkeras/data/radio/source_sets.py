@@ -65,11 +65,14 @@ def are_mosaics(files: Iterable[str], options: DataOptions) -> bool:
     paths = list(filter(is_fits, files))
     if (chosen := options.get("mosaic")) is not None:
         return chosen and bool(paths)
-    by_kind: dict[bool, str] = {}
-    for path in paths:
+    is_large: dict[Path, bool] = {}
+    for path in map(Path, paths):
         with suppress(InputError):  # Whichever reader gets it will say what is wrong.
-            by_kind[max(FitsImage(Path(path), path).shape) > LARGEST_CUTOUT] = Path(path).name
-    if len(by_kind) == 2:
+            is_large[path] = max(FitsImage(path, str(path)).shape) > LARGEST_CUTOUT
+    if not any(is_large.values()):
+        return False
+    images = without_by_products(list(is_large), quietly=True)
+    if len(by_kind := {is_large[path]: path.name for path in images}) == 2:
         raise InputError(
             f"{by_kind[True]} is a mosaic, over {LARGEST_CUTOUT:,} pixels a side, and "
             f"{by_kind[False]} is a cutout; give them apart, or give --mosaic to search every "

@@ -91,7 +91,7 @@ def test_where_keeps_whole_sources_and_lists_only_the_rows_that_meet_it(opened):
     assert_array_equal(some.columns["source_flux"], whole.columns["source_flux"][wide])
     listed = some.members.ids[some.members.is_listed]
     assert listed.tolist() == [name.replace("b", "a") for name in whole.ids[wide]]
-    with pytest.raises(InputError, match="No row"):
+    with pytest.raises(InputError, match="Only sidelobes"):
         opened(where="id == 'x'")
 
 
@@ -145,6 +145,12 @@ def test_a_large_image_is_a_mosaic_and_a_small_one_a_cutout(field, tmp_path):
     with pytest.raises(InputError, match=r"field\.fits is a mosaic.* small\.fits is a cutout"):
         open_data(tmp_path)
     assert set(open_data(tmp_path, mosaic=True).ids) > set(images.ids)
+
+
+def test_a_noise_map_beside_a_mosaic_is_not_searched(field, tmp_path):
+    shutil.copy(field[0] / "field.fits", tmp_path)
+    save(tmp_path / "field.rms.fits", sky(), ra=10)
+    assert len(open_data(tmp_path)) == 15
 
 
 def test_a_mosaic_is_searched_again_only_if_it_or_the_cache_changed(tmp_path, monkeypatch):
