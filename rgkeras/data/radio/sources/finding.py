@@ -86,7 +86,7 @@ def _opened(paths: Iterable[Path], options: DataOptions, problems: list[str]) ->
                 )
             has_warned = True
         width = math.sqrt(beam.major * beam.minor) * per_arcsecond
-        yield _Mosaic(path, image, beam, int(np.clip(round(width), *_PER_BIN)))
+        yield _Mosaic(path.absolute(), image, beam, int(np.clip(round(width), *_PER_BIN)))
 
 
 def _blocks(mosaic: _Mosaic) -> Iterator[Box]:

@@ -69,10 +69,11 @@ def layers_of(pixels: Array, per_bin: int) -> Layers:
     covered = in_cell >= side**2 / 8
 
     medians = _median(_cells(np.where(filled, bins, np.nan), CELL))
-    background = np.nan_to_num(_wide_median(np.where(covered, medians, np.nan)))
+    background = _wide_median(np.where(covered, medians, np.nan))
+    is_measured, background = np.isfinite(background), np.nan_to_num(background)
     deviations = _cells(pixels, side) - background[..., None]
     deviations *= _cells(known, side)
-    noise = _interpolated(_noise(deviations, in_cell, covered))
+    noise = _interpolated(np.where(is_measured, _noise(deviations, in_cell, covered), np.inf))
 
     rows = pixels.reshape(len(bins), per_bin, -1)
     rows -= _interpolated(background).repeat(per_bin, 1)[:, None]
