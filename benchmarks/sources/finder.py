@@ -2,12 +2,13 @@
 
     python benchmarks/sources/finder.py ../shared/data --peer PYTHON
 
-PYTHON is an interpreter with `bdsf` installed. PyBDSF gets the same thresholds, 3σ and 5σ, and
+PYTHON has `bdsf` and `numpy<2.5` installed. PyBDSF gets the same thresholds, 3σ and 5σ, and
 otherwise its defaults. It and `rgkeras sources` are each timed as a whole process, on every core.
 The large mosaic takes 4 × side² bytes in the temporary folder. Linux only.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -83,7 +84,7 @@ def beside_peer(peer: str, mosaic: Path, folder: Path) -> None:
     start = time.perf_counter()
     subprocess.run([peer, "-c", PEER, mosaic, folder], check=True, capture_output=True)
     theirs = time.perf_counter() - start
-    ours = command("sources", mosaic, "--mosaic", "--out", folder / "ours.csv", "--overwrite")
+    ours = command("sources", mosaic, "--out", folder / "ours.csv", "--overwrite")
     rows = fits.getdata(folder / "peer.fits")
     rows = rows[rows["Peak_flux"] > 7 * rows["Isl_rms"]]
     found = is_found(rows["RA"], rows["DEC"], 3600 * rows["Maj"], find_components([mosaic], {}))
@@ -129,6 +130,7 @@ def main() -> None:
 
     print(f"On {hardware()}.")
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["RGKERAS_CACHE_DIR"] = scratch  # So that no earlier search is reused.
         folder, sky = Path(scratch), simulated_sky(given.side)
         if given.peer:
             print("\n| mosaic | PyBDSF, s | rgkeras, s | speed | its sources above 7σ found |")

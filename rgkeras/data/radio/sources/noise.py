@@ -22,6 +22,7 @@ DYNAMIC_RANGE = 2000  # Beside a peak, the noise is taken to be at least this fr
 SMOOTHING = np.array([1, 4, 6, 4, 1]) / 16  # Its variance is one bin squared.
 _WIDE = 5  # Cells a side of the box that gives the background and the usual noise.
 _CLIP = 3.5
+_LARGEST = 1e15  # Anything larger is some program's mark for a blank, and its square overflows.
 _CHANCE = 1.2  # A few cells' noise may exceed the usual by this factor through chance alone.
 
 
@@ -60,7 +61,7 @@ def layers_of(pixels: Array, per_bin: int) -> Layers:
     pixels = np.pad(
         pixels, [(0, -length % side) for length in pixels.shape], constant_values=np.nan
     )
-    known = np.isfinite(pixels) & ~_zero_fill(pixels, per_bin)
+    known = (np.abs(pixels) < _LARGEST) & ~_zero_fill(pixels, per_bin)
     pixels[~known] = 0
     counts = _binned(known.astype(np.uint8), per_bin)
     filled = counts > 0

@@ -168,7 +168,7 @@ def test_sidelobes_are_not_sources(find):
     assert found.noise[1] > 2 * found.noise[0]
 
 
-@pytest.mark.parametrize("fill", [np.nan, 0, np.inf])
+@pytest.mark.parametrize("fill", [np.nan, 0, -1e30])
 @pytest.mark.parametrize("name", ["rounded.fits", "rounded.fits.fz", "rounded.fits.gz"])
 def test_a_blank_border_and_rounding_change_nothing(save, fill, name):
     sky, places = scattered()
