@@ -124,7 +124,7 @@ def main() -> None:
     )
     parser.add_argument("data", type=Path)
     parser.add_argument("--peer", help="a Python that has bdsf; without one, it is left out")
-    parser.add_argument("--side", type=int, default=4000, help="of the mosaic that both search")
+    parser.add_argument("--side", type=int, default=6000, help="of the mosaic that both search")
     parser.add_argument("--large", type=int, default=20_000, help="side of the other; 0 for none")
     given = parser.parse_args()
 

@@ -42,11 +42,12 @@ def search_block(image: Plane, block: Box, per_bin: int) -> Found:
     waiting = [island for island in own if island.fits and not island.is_whole]
     while waiting:
         box = waiting[-1].box
+        del window  # Two at once would double the memory.
         window = _Window(image, _grown(box, min(_longest(box), MAX_ISLAND // 4) + cell), per_bin)
-        # Parts that seemed to start in this block may prove to be of an island that starts sooner.
         seen = {island.first: island for island in window.islands}
-        waiting = [seen.get(i.first) if window.holds(i.box) else i for i in waiting]  # type: ignore[misc]
-        waiting = [island for island in waiting if island]
+        # One that seemed to start in this block is dropped if it proves to start sooner.
+        again = (seen.get(each.first) if window.holds(each.box) else each for each in waiting)
+        waiting = [island for island in again if island]
         too_large |= any(not island.fits for island in waiting)
         gaussians.append(window.measure([i for i in waiting if i.is_whole and i.fits]))
         waiting = [island for island in waiting if island.fits and not island.is_whole]

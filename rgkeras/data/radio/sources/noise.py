@@ -82,7 +82,7 @@ def layers_of(pixels: Array, per_bin: int) -> Layers:
     sharp = Layer(pixels, noise, _least(noise, PEAK_SIGMAS, deviations), per_bin)
 
     smooth = _smoothed((bins - background.repeat(CELL, 0).repeat(CELL, 1)) * filled)
-    bright = _binned(sharp.above(PEAK_SIGMAS * noise), per_bin)
+    bright = _binned(sharp.above(sharp.least), per_bin)
     faint = _binned(pixels, per_bin) / per_bin**2 * ~ndimage.maximum_filter(bright, 3)
     below = _cells(smooth * filled, CELL)
     variance = _pooled(_negative_power(below), in_cell / per_bin**2, np.ones(_WIDE))
