@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from rgkeras.arrays import Array
-from rgkeras.data.radio.fits_image import FitsImage
+from rgkeras.data.radio.fits_image import FitsImage, Header
 from rgkeras.data.radio.pixels import Beam
 from rgkeras.data.radio.sources.components import Components
 from rgkeras.data.sky import ARCSECOND, ra_and_dec, unit_vectors
@@ -23,9 +23,7 @@ def on_sky(gaussians: Array, image: FitsImage, beam: Beam) -> Components:
     steps = _tangent(native[0], native[1:])
     # BPA counts from the north of the image's own frame, so the beam is taken out in that frame.
     seen = steps @ gaussians["covariance"] @ steps.swapaxes(1, 2) * _FWHM**2
-    turn = math.radians(image.header.number("BPA"))
-    axes = np.array([(math.cos(turn), math.sin(turn)), (-math.sin(turn), math.cos(turn))])
-    squares, ways = np.linalg.eigh(np.nan_to_num(seen - axes.T @ np.diag(np.square(beam)) @ axes))
+    squares, ways = np.linalg.eigh(np.nan_to_num(seen - _spread(beam, image.header)))
     minor, major = np.sqrt(squares.clip(min=0)).T
     angle = np.arctan2(ways[:, 1, 1], ways[:, 0, 1])
     # Both frames see the same step down the image; they differ by a turn about the line of sight.
@@ -57,10 +55,18 @@ def _directions(image: FitsImage, points: Array) -> tuple[Array, Array]:
     """Unit vectors of these (row, column), in the image's own frame and in ICRS."""
     if not points.size:
         return np.zeros((3, 0, 3)), np.zeros((3, 0, 3))
-    wcs, pixels = image.wcs, (points[..., 1], points[..., 0])
-    world, frame = wcs.all_pix2world(*pixels, 0), wcs.wcs
-    native = unit_vectors(world[frame.lng], world[frame.lat])
-    return native, unit_vectors(*image.frame.to_icrs(world[frame.lng], world[frame.lat]))
+    world = image.wcs.all_pix2world(points[..., 1], points[..., 0], 0)
+    native = world[image.wcs.wcs.lng], world[image.wcs.wcs.lat]
+    return unit_vectors(*native), unit_vectors(*image.frame.to_icrs(*native))
+
+
+def _spread(beam: Beam, header: Header) -> Array:
+    """The beam's squared widths as a matrix of north and east. With no angle, it is made round."""
+    turn = math.radians(header.number("BPA", header.number("CLEANBPA", math.nan)))
+    if not math.isfinite(turn):
+        return beam.major * beam.minor * np.eye(2)
+    axes = np.array([(math.cos(turn), math.sin(turn)), (-math.sin(turn), math.cos(turn))])
+    return axes.T @ np.diag(np.square(beam)) @ axes
 
 
 def _tangent(centres: Array, others: Array) -> Array:

@@ -63,7 +63,7 @@ def _together(parts: list[Components]) -> Components:
         fluxes = {name: scale * getattr(part, name) for name in ("flux", "peak", "noise")}
         island = start + np.unique(part.island, return_inverse=True)[1]
         renumbered.append(replace(part, island=island, **fluxes))
-        start = island.max(initial=start - 1) + 1
+        start += len(set(part.island))
     names = (each.name for each in fields(Components) if each.name != "flux_unit")
     columns = {name: np.concatenate([getattr(part, name) for part in renumbered]) for name in names}
     return Components(**columns, flux_unit="" if is_mixed else units[0])
