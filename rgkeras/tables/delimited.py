@@ -20,12 +20,14 @@ from rgkeras.tables.columns import (
     texts,
     with_unit,
 )
-from rgkeras.tables.header import Header, find_header, split_lines
+from rgkeras.tables.header import BOM, Header, find_header, split_lines
 
 MAX_EXPANSION = 200  # Real tables gzip to about a quarter.
 _SHORT = 2**22  # Characters. The csv module splits so many before pandas has been imported.
 _BLOCK_ROWS = 50_000
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_GROUPED = re.compile(r"[+\-−]?[1-9]\d{0,2}([.\s]\d{3})+")
+_DECIMAL_POINT = re.compile(r"[+\-−]?\d*\.\d+")
 _DECIMAL_COMMA = re.compile(r"[+\-−]?(\d*|[1-9]\d{0,2}([.\s]\d{3})+),\d+([eE][+-]?\d+)?")
 
 # A spreadsheet runs a cell that starts like this. A signed number or angle can do no harm.
@@ -44,8 +46,10 @@ def read_delimited(path: Path, chosen: Mapping[str, str], as_text: bool) -> dict
         lines = file.readlines(_SHORT)
         header = find_header(lines, chosen.values(), path)
         is_text = [as_text or plain_name(name) in name_columns for name in header.names]
+        by_commas = _has_decimal_commas(lines, header)
+        kept_text = [each or by_commas for each in is_text]
         blocks = (
-            _by_pandas(file, lines, header, is_text) if _is_long(file) else _by_csv(lines, header)
+            _by_pandas(file, lines, header, kept_text) if _is_long(file) else _by_csv(lines, header)
         )
         parts = list(zip(*_data_rows(blocks, header, path), strict=True))
 
@@ -58,7 +62,8 @@ def read_delimited(path: Path, chosen: Mapping[str, str], as_text: bool) -> dict
             text = _unescape(np.concatenate([p if p.dtype == TEXT else texts(p) for p in pieces]))
             if not name and (text == "").all():
                 continue
-            values = None if as_text else _as_numbers(text, is_text[index], header.separator)
+            digits = _ungrouped(text) if by_commas and not is_text[index] else text
+            values = None if as_text else _as_numbers(digits, is_text[index], header.separator)
         if values is None:
             # One long remark must not widen a million rows.
             values = text if np.strings.str_len(text).max(initial=0) > 200 else texts(text)
@@ -81,6 +86,20 @@ def _opened(path: Path) -> IO[str]:
 
 def _is_long(file: IO[str]) -> bool:
     return bool(file.read(1))
+
+
+def _has_decimal_commas(lines: list[str], header: Header) -> bool:
+    """Whether the first rows show that a point can only part thousands."""
+    rows = islice(split_lines(lines[header.end :], header.separator), 100)
+    cells = [cell.strip() for row in rows for cell in row] if header.separator == ";" else []
+    points = (cell for cell in cells if _DECIMAL_POINT.fullmatch(cell))
+    return any(map(_DECIMAL_COMMA.fullmatch, cells)) and all(map(_GROUPED.fullmatch, points))
+
+
+def _ungrouped(text: Column) -> Column:
+    """Rewrite 1.200 and 1 200 as 1200."""
+    cells = [re.sub(r"[.\s]", "", cell) if _GROUPED.fullmatch(cell) else cell for cell in text]
+    return np.array(cells, TEXT)
 
 
 def _by_csv(lines: list[str], header: Header) -> Iterator[list[Column]]:
@@ -139,11 +158,11 @@ def _data_rows(
         counts, first = filled.sum(axis=0), block[0]
         is_data = counts > 0
         if first.dtype == TEXT:
-            is_data &= ~np.all(
-                [each == name for each, name in zip(block, header.names, strict=False)], axis=0
-            )
+            cells = zip([np.strings.lstrip(first, BOM), *block[1:]], header.names, strict=False)
+            is_data &= ~np.all([each == name for each, name in cells], axis=0)
             is_remark = np.strings.startswith(first, "#") | np.strings.startswith(first, "```")
-            # A name such as #12 is none, if the row goes on.
+            # A name such as #12 is none, and nor is #a if the row goes on.
+            is_remark[is_remark] = ~np.strings.isdigit(np.strings.lstrip(first[is_remark], "#"))
             is_data &= ~is_remark | (width == 1) | ((counts > 1) & (header.separator != " "))
         is_wrong = filled[width:].any(axis=0)
         if header.separator == " " and is_data.any():  # A blank cell would shift the others.

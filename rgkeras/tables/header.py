@@ -1,7 +1,8 @@
 """Finding a text table's separator, its column names and their units.
 
 The header is the line that, split at one separator, has the most column names that mean something
-here. So titles and comments above it make no difference.
+here. So titles and comments above it make no difference. Where no line has any, it is the line of
+words under which the most rows fit.
 """
 
 import csv
@@ -12,15 +13,27 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rgkeras.errors import InputError
-from rgkeras.tables.columns import LATITUDES, LONGITUDES, ROLES, plain_name
+from rgkeras.tables.columns import (
+    DEC_NAMES,
+    KEY_NAMES,
+    LABEL_NAMES,
+    LATITUDES,
+    LONGITUDES,
+    RA_NAMES,
+    plain_name,
+)
 
 type Row = list[str]
 
 SEPARATORS = ",\t;| "
+BOM = "\N{BYTE ORDER MARK}"  # Files that were joined have one before each header.
 _LINES_TRIED = 50
-_ALSO_VALUES = {"first", "nvss", "source", "object", "island", "peak", "noise", "rms"}
-_USUAL_NAMES = set().union(*ROLES.values(), LONGITUDES, LATITUDES) - _ALSO_VALUES
+# Only names that tell rows apart, label them or place them: "major" or "noise" may be a label.
+_ALSO_VALUES = {"first", "nvss", "source", "object", "de", "long", "x", "y"}
+_USUAL_NAMES = {*KEY_NAMES, *LABEL_NAMES, *RA_NAMES, *DEC_NAMES, *LONGITUDES, *LATITUDES}
+_USUAL_NAMES -= _ALSO_VALUES
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+")
+_VALUE = re.compile(r"[\W\d]*([eE][+-]\d+[\W\d]*)*|.*\.(fits?|png|jpe?g|tiff?)", re.IGNORECASE)
 _UNIT = re.compile(r"-+|[\[(].*[\])]|deg(rees?)?|arcsec|arcmin|h:m:s", re.IGNORECASE)
 
 
@@ -40,7 +53,12 @@ def split_lines(lines: Iterable[str], separator: str) -> Iterator[Row]:
 
 
 def _split(line: str, separator: str) -> Row:
-    return [cell.strip() for cell in next(split_lines([line], separator), [])]
+    return [cell.strip() for cell in next(split_lines([line.lstrip(BOM)], separator), [])]
+
+
+def _widths(row: Row) -> range:
+    """How many columns a row could be of, since blanks at its end may be spare."""
+    return range(max((at + 1 for at, cell in enumerate(row) if cell), default=0), len(row) + 1)
 
 
 def find_header(lines: list[str], named: Iterable[str], path: Path) -> Header:
@@ -48,12 +66,19 @@ def find_header(lines: list[str], named: Iterable[str], path: Path) -> Header:
     known = _USUAL_NAMES | {plain_name(name) for name in named if name}
     plain = [at for at, line in enumerate(lines) if line.strip() and line[0] != "#"][:_LINES_TRIED]
 
+    widths = {each: {at: _widths(_split(lines[at], each)) for at in plain} for each in SEPARATORS}
+
     def merit(at: int, separator: str) -> tuple[int, ...]:
         cells = _split(lines[at].lstrip("# "), separator)
-        words = [cell for cell in cells if cell and not _NUMBER.fullmatch(cell)]
-        names = len(known.intersection(map(plain_name, words)))
+        words = [cell for cell in cells if not _VALUE.fullmatch(cell)]
+        spelt = set(map(plain_name, words))
+        names, fitting = len(known & spelt) + 2 * ({"x", "y"} <= spelt), 0
+        if not names and 2 * len(words) > len(cells) > 1:
+            fitting = sum(row > at and len(cells) in fit for row, fit in widths[separator].items())
         # Comments, and words between spaces, are more often prose than a header.
-        return names > 0, at in plain, separator != " " and len(cells) > 1, names, len(words)
+        is_parted = separator != " " and len(cells) > 1 and bool(words)
+        is_plain = at in plain and bool(words)
+        return names > 0, fitting > 0, is_plain, is_parted, names or fitting, len(words)
 
     tried = range(plain[-1] + 1 if plain else len(lines))
     merits = {(at, each): merit(at, each) for at in tried for each in SEPARATORS}

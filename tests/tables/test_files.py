@@ -74,6 +74,30 @@ def test_a_value_that_is_also_a_column_name_is_no_header(tmp_path):
     }
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("pic,kind\na,major\nb,flux\nc,x\n", {"pic": list("abc"), "kind": ["major", "flux", "x"]}),
+        ("pic,label\na.png,class\n", {"pic": ["a.png"], "label": ["class"]}),
+        ("pic;kind\na, b, c;d e\nf;g\n", {"pic": ["a, b, c", "f"], "kind": ["d e", "g"]}),
+        ("pic kind\na,b c\nd e\n", {"pic": ["a,b", "d"], "kind": ["c", "e"]}),
+        (
+            "pic,kind,\na,b,c\nd,e,\n",
+            {"pic": ["a", "d"], "kind": ["b", "e"], "column_3": ["c", ""]},
+        ),
+        ("pic,kind\na,b,\nc,d,\n", {"pic": ["a", "c"], "kind": ["b", "d"]}),
+        ("# By me, today\n#alpha delta\n1.5 2e-3\n", {"alpha": [1.5], "delta": [0.002]}),
+        ("Points,,\nx,y,kind\n1,2,a\n", {"x": [1], "y": [2], "kind": ["a"]}),
+        ("id,label\na,b\n\ufeffid,label\n#1,\n", {"id": ["a", "#1"], "label": ["b", ""]}),
+        ("ra;n\n1,5;1.200\n2;3\xa0400\n", {"ra": [1.5, 2], "n": [1200, 3400]}),
+        ("ra;n\n1,5;1.200\n2;0.5\n", {"ra": [1.5, 2], "n": [1.2, 0.5]}),
+    ],
+)
+def test_unusual_names_and_values_mislead_nothing(tmp_path, text, expected):
+    table = read_table(saved(tmp_path, text))
+    assert {name: each.tolist() for name, each in table.items()} == expected
+
+
 def test_a_real_catalogue_is_astropys(real_data):
     path = real_data / "radio_fits/catalogues/catalog_first_VLA_17.csv"
     table, expected = read_table(path), Table.read(path)
