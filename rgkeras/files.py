@@ -14,6 +14,8 @@ from rgkeras.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
+_HIDDEN_FOLDERS = {"__MACOSX", "@eaDir", "QI_DATA"}
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
@@ -105,3 +107,17 @@ def cache_dir() -> Path:
     """The folder for whatever can be made again. It is always safe to delete."""
     shared_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return Path(os.environ.get("RGKERAS_CACHE_DIR") or shared_cache / "rgkeras")
+
+
+def walk(folder: str) -> Iterator[str]:
+    """Every visible file. Links are followed, but not in circles."""
+
+    def inside(path: str, parents: tuple[os.stat_result, ...]) -> Iterator[str]:
+        here = Path(path).stat()
+        if any(os.path.samestat(here, parent) for parent in parents):
+            return
+        for item in list(os.scandir(path)):
+            if not item.name.startswith(".") and item.name not in _HIDDEN_FOLDERS:
+                yield from inside(item.path, (*parents, here)) if item.is_dir() else [item.path]
+
+    return inside(folder, ())

@@ -13,8 +13,8 @@ import numpy as np
 import tensorflow_datasets as tfds
 from PIL import Image
 
-from rgkeras.data.folders import walk
 from rgkeras.errors import InputError
+from rgkeras.files import walk
 from tfds_builders.base import BaseBuilder, Example, Splits, png
 
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rgkeras.data.file_reader import FileReader
-from rgkeras.data.folders import as_id, folder_labels, list_files, single_files, walk
+from rgkeras.data.folders import as_id, folder_labels, list_files, single_files
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Texts
 from rgkeras.data.labels import one_spelling
 from rgkeras.data.options import DataOptions
@@ -23,6 +23,7 @@ from rgkeras.data.radio.sources.survey import catalogued
 from rgkeras.data.rasters.formats import HDF_ADVICE, HDF_SUFFIXES, IMAGE_SUFFIXES, Entry
 from rgkeras.data.unpacking import is_packed, unpack
 from rgkeras.errors import InputError
+from rgkeras.files import walk
 from rgkeras.tables.columns import KEY_NAMES, Table, column_for, find_column, listed, texts
 from rgkeras.tables.files import read_table
 

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import takewhile, zip_longest
 from pathlib import Path
@@ -16,7 +16,6 @@ from rgkeras.data.rasters.formats import RASTER_SUFFIXES, Entry, vrt_parts
 from rgkeras.errors import InputError
 from rgkeras.tables.columns import listed
 
-_HIDDEN_FOLDERS = {"__MACOSX", "@eaDir", "QI_DATA"}
 _POOL_FOLDERS = {"unlabelled", "unlabeled"}
 _NOT_CLASSES = {
     *("train", "training", "val", "valid", "validation", "test", "testing", "labelled", "labeled"),
@@ -25,20 +24,6 @@ _NOT_CLASSES = {
 _WORLD_FILES = (".wld", ".jgw", ".jpgw", ".jpegw", ".pgw", ".pngw")
 _SENTINEL_FOLDERS = re.compile(r"(^|/)R[126]0m$")
 _SENTINEL_INSIDES = re.compile(r"(^|/)GRANULE/[^/]+/IMG_DATA$")
-
-
-def walk(folder: str) -> Iterator[str]:
-    """Every visible file. Links are followed, but not in circles."""
-
-    def inside(path: str, parents: tuple[os.stat_result, ...]) -> Iterator[str]:
-        here = Path(path).stat()
-        if any(os.path.samestat(here, parent) for parent in parents):
-            return
-        for item in list(os.scandir(path)):
-            if not item.name.startswith(".") and item.name not in _HIDDEN_FOLDERS:
-                yield from inside(item.path, (*parents, here)) if item.is_dir() else [item.path]
-
-    return inside(folder, ())
 
 
 def list_files(paths: Sequence[str], folder: Path) -> list[Entry]:

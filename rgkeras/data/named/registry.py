@@ -6,8 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal, Self
 
-from rgkeras.data.folders import walk
-from rgkeras.files import fingerprint
+from rgkeras.files import fingerprint, walk
 
 _PROVENANCE = "provenance.json"
 

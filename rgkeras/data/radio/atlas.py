@@ -14,12 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rgkeras.console import log
-from rgkeras.data.folders import walk
 from rgkeras.data.radio.cutouts import is_fits
 from rgkeras.data.radio.fits_image import FitsImage, holds_only_tables
 from rgkeras.data.sky import unit_vectors
 from rgkeras.errors import InputError
-from rgkeras.files import PathLike
+from rgkeras.files import PathLike, walk
 from rgkeras.tables.columns import listed
 
 # What CASA, WSClean, DDFacet, ASKAPsoft, Miriad, PyBDSF, BANE and Selavy write beside an image.

@@ -28,7 +28,7 @@ BEAM = (
 SHAPE = (
     ("maj", "majaxis", "major", "majoraxis", "awide", "a"),
     ("min", "minaxis", "minor", "minoraxis", "bwide", "b"),
-    ("pa", "posang", "positionangle", "pawide"),
+    ("pa", "posang", "positionangle", "pawide", "angle"),
 )
 SIDELOBE = ("sideprob", "sidelobeprob", "psidelobe")
 # Island numbers start again in each of these.
@@ -72,6 +72,7 @@ CONVENTIONS = (
         is_deconvolved=True,
     ),
     Convention("NVSS", ("s14 majaxis",), "mJy", beam=45, is_deconvolved=True),
+    Convention("rgkeras", ("joincertainty major minor angle beam",), is_deconvolved=True),
     PYBDSF,
 )
 

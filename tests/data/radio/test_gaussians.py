@@ -87,6 +87,12 @@ def without(path, folder, dropped):
             10,
         ),
         (
+            "rgkeras",
+            "join_certainty,flux (mJy),peak,noise,major,minor,angle,beam / 1,20,6.87,0.1,12,5,30,6",
+            "mJy",
+            6,
+        ),
+        (
             "a source finder",
             "flux_mJy,peak (Jy/beam),rms_uJy,major_arcmin,minor_arcmin,pa"
             " / 20,0.00687,100,0.2236,0.13017,-150",
