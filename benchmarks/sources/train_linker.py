@@ -12,9 +12,10 @@ import argparse
 import itertools
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from first_rows import read_first
+from first_rows import folded, read_first, smoothed
 from scipy.special import expit
 
 from rgkeras.arrays import Array
@@ -25,39 +26,44 @@ from rgkeras.data.radio.sources.linking.growth import first_links, grow
 from rgkeras.data.radio.sources.linking.neighbours import near_pairs
 from rgkeras.data.radio.sources.linking.networks import WEIGHTS, Linker, Network
 from rgkeras.data.radio.sources.linking.patches import Patches, patches_of
+from rgkeras.data.radio.sources.linking.sidelobes import doubt_sidelobes
 
 type Examples = tuple[Array, Array, Array]  # Features, log odds to add to, and "from one strip".
 
 WIDTH, BATCH = 48, 1024
 
 
-def folded(rows: Components, strip: float, shapeless: float) -> tuple[Patches, Array]:
-    """The patches, and which were moved. A share of the sky loses its shapes, as some tables do."""
-    number = (rows.ra // strip).astype(int)
-    moved = number % 2 == 1
-    hidden = np.where(
-        np.random.default_rng(0).random(number.max())[number // 2] < shapeless, np.nan, 0
-    )
-    rows = replace(rows, ra=rows.ra - strip * moved, major=rows.major + hidden)
-    return patches_of(rows), moved
+class Sky(NamedTuple):
+    patches: Patches
+    moved: Array
+    sidelobe: Array
 
 
-def pair_examples(patches: Patches, moved: Array) -> Examples:
-    bright, faint, strangers = near_pairs(patches, np.full(len(patches), -1))
-    features = pair_features(patches[bright], patches[faint])
-    return features, -np.log(strangers), moved[bright] == moved[faint]
+def sky_of(rows: Components, strip: float) -> Sky:
+    """Folded. A tenth of it loses its shapes, which some tables lack."""
+    rows, moved = folded(rows, strip)
+    major = np.where(rows.dec % 5 < 0.5, np.nan, rows.major)
+    return Sky(patches_of(replace(rows, major=major)), moved, rows.sidelobe)
 
 
-def group_examples(patches: Patches, moved: Array, linker: Linker) -> Examples:
+def pair_examples(sky: Sky) -> Examples:
+    bright, faint, strangers = near_pairs(sky.patches, np.full(len(sky.moved), -1))
+    features = pair_features(sky.patches[bright], sky.patches[faint])
+    return features, -np.log(strangers), sky.moved[bright] == sky.moved[faint]
+
+
+def group_examples(sky: Sky, linker: Linker) -> Examples:
     """The links that this linker meets as it works."""
     seen = []
 
     def watch(groups: Patches, links: Links, row: Array) -> None:
         best, every = rivals(links, len(groups)), np.arange(len(links.odds))
-        together = moved[row[links.bright]] == moved[row[links.faint]]
+        together = sky.moved[row[links.bright]] == sky.moved[row[links.faint]]
         seen.append((group_features(groups, links, best, every), links.odds, together))
 
-    grow(patches, first_links(patches, np.full(len(patches), -1), linker), linker, LIKELY, watch)
+    links = first_links(sky.patches, np.full(len(sky.moved), -1), linker)
+    held, _ = doubt_sidelobes(sky.patches, links, sky.sidelobe)
+    grow(sky.patches, links.take(~held), linker, LIKELY, watch)
     return stacked(seen)
 
 
@@ -99,14 +105,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, default=WEIGHTS)
-    parser.add_argument("--steps", type=int, default=6000)
-    parser.add_argument("--folds", type=int, default=1, help="each gives new strangers")
+    parser.add_argument("--steps", type=int, default=15000)
     arguments = parser.parse_args()
     rows = read_first(arguments.data)
-    skies = [folded(rows, 2 + 0.37 * fold, shapeless=0.1) for fold in range(arguments.folds)]
-    pairs = fit(stacked([pair_examples(*sky) for sky in skies]), arguments.steps)
+    # Each width of strip gives new strangers.
+    skies = [sky_of(rows, strip) for strip in (2.0, 2.4, 3.0)]
+    skies.append(sky_of(smoothed(rows, 13.0)[0], 3.6))
+    pairs = fit(stacked([pair_examples(sky) for sky in skies]), arguments.steps)
     linker = Linker(pairs, lambda features: np.zeros(len(features)))
-    groups = fit(stacked([group_examples(*sky, linker) for sky in skies]), arguments.steps)
+    groups = fit(stacked([group_examples(sky, linker) for sky in skies]), arguments.steps)
     networks = {"pairs": pairs, "groups": groups}
     np.savez(
         arguments.out,

@@ -12,24 +12,26 @@ from rgkeras.data.radio.sources.components import Components, Joined
 from rgkeras.data.radio.sources.linking.growth import first_links, grow
 from rgkeras.data.radio.sources.linking.networks import Linker, shipped_linker
 from rgkeras.data.radio.sources.linking.patches import patches_of
+from rgkeras.data.radio.sources.linking.sidelobes import doubt_sidelobes, take_in
 
-LIKELY = 0.7  # The logarithm of the odds that a link needs.
-SIDELOBE = 0.5
+LIKELY = 0.4  # The logarithm of the odds that a link needs.
 
 
 def join(components: Components, linker: Linker | None = None, least: float = LIKELY) -> Joined:
     """The same in any row order. A link needs log odds of `least`. Any field may be NaN."""
     total = len(components)
-    source, certainty = np.arange(total), np.ones(total)
+    source, certainty, is_real = np.arange(total), np.ones(total), np.ones(total, bool)
     order = _own_order(components)
     if len(order):
-        linker, island = linker or shipped_linker(), components.island[order]
-        patches = patches_of(components[order])
-        group, sureness = grow(patches, first_links(patches, island, linker), linker, least)
-        source[order], certainty[order] = total + group, sureness[group]
-    source = np.unique(source, return_inverse=True)[1]
-    alone = np.bincount(source)[source] == 1
-    return Joined(source, certainty, ~(alone & (components.sidelobe > SIDELOBE)))
+        linker, patches = linker or shipped_linker(), patches_of(components[order])
+        links = first_links(patches, components.island[order], linker)
+        held, spurious = doubt_sidelobes(patches, links, components.sidelobe[order])
+        group, sureness = grow(patches, links.take(~held), linker, least)
+        group = take_in(patches, group, links.take(held))
+        real = np.bincount(group, ~spurious)[group] > 0
+        source[order] = total + np.where(real, group, np.arange(len(order)))
+        certainty[order], is_real[order] = sureness[group], real
+    return Joined(np.unique(source, return_inverse=True)[1], certainty, is_real)
 
 
 def _own_order(components: Components) -> Array:

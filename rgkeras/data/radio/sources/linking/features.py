@@ -46,6 +46,15 @@ def pair_features(bright: Patches, faint: Patches) -> Array:
     return np.stack(columns, axis=1, dtype=np.float32)
 
 
+def gap(one: Patches, other: Patches) -> Array:
+    """Their distance, over the sum of their full widths along it, as the beam shows them."""
+    east, north = offsets(one.place, other.place)
+    squared = east**2 + north**2 + 1e-9
+    weights = np.column_stack([east**2, north**2, 2 * east * north]) / squared[:, None]
+    widths = (np.sqrt(p.beam**2 + np.abs((p.shape * weights).sum(axis=1))) for p in (one, other))
+    return np.sqrt(squared) / sum(widths)
+
+
 def rivals(links: Links, total: int) -> Array:
     """For each of so many patches, its best link and its second best, or −1."""
     ends = np.concatenate([links.bright, links.faint])
