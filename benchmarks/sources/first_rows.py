@@ -33,7 +33,7 @@ def read_first(data: Path) -> Components:
 
 
 def folded(rows: Components, strip: float) -> tuple[Components, Array]:
-    """With every other strip of right ascension laid on its neighbour; and which rows were moved."""
+    """With every other strip of right ascension laid on the last; and which rows were moved."""
     moved = rows.ra // strip % 2 == 1
     return replace(rows, ra=rows.ra - strip * moved), moved
 

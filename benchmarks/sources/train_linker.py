@@ -22,8 +22,8 @@ from rgkeras.arrays import Array
 from rgkeras.data.radio.sources.components import Components
 from rgkeras.data.radio.sources.joining import LIKELY
 from rgkeras.data.radio.sources.linking.features import Links, group_features, pair_features, rivals
-from rgkeras.data.radio.sources.linking.growth import first_links, grow
-from rgkeras.data.radio.sources.linking.neighbours import near_pairs
+from rgkeras.data.radio.sources.linking.growth import CERTAIN, first_links, grow
+from rgkeras.data.radio.sources.linking.neighbours import are_blended, near_pairs
 from rgkeras.data.radio.sources.linking.networks import WEIGHTS, Linker, Network
 from rgkeras.data.radio.sources.linking.patches import Patches, patches_of
 from rgkeras.data.radio.sources.linking.sidelobes import doubt_sidelobes
@@ -48,6 +48,8 @@ def sky_of(rows: Components, strip: float) -> Sky:
 
 def pair_examples(sky: Sky) -> Examples:
     bright, faint, strangers = near_pairs(sky.patches, np.full(len(sky.moved), -1))
+    parted = ~are_blended(sky.patches, bright, faint)
+    bright, faint, strangers = bright[parted], faint[parted], strangers[parted]
     features = pair_features(sky.patches[bright], sky.patches[faint])
     return features, -np.log(strangers), sky.moved[bright] == sky.moved[faint]
 
@@ -57,9 +59,10 @@ def group_examples(sky: Sky, linker: Linker) -> Examples:
     seen = []
 
     def watch(groups: Patches, links: Links, row: Array) -> None:
-        best, every = rivals(links, len(groups)), np.arange(len(links.odds))
-        together = sky.moved[row[links.bright]] == sky.moved[row[links.faint]]
-        seen.append((group_features(groups, links, best, every), links.odds, together))
+        doubted = np.flatnonzero(links.odds < CERTAIN)
+        features = group_features(groups, links, rivals(links, len(groups)), doubted)
+        bright, faint, odds = links.take(doubted)
+        seen.append((features, odds, sky.moved[row[bright]] == sky.moved[row[faint]]))
 
     links = first_links(sky.patches, np.full(len(sky.moved), -1), linker)
     held, _ = doubt_sidelobes(sky.patches, links, sky.sidelobe)
@@ -105,7 +108,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, default=WEIGHTS)
-    parser.add_argument("--steps", type=int, default=15000)
+    parser.add_argument("--steps", type=int, default=12000)
     arguments = parser.parse_args()
     rows = read_first(arguments.data)
     # Each width of strip gives new strangers.

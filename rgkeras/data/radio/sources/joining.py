@@ -12,9 +12,10 @@ from rgkeras.data.radio.sources.components import Components, Joined
 from rgkeras.data.radio.sources.linking.growth import first_links, grow
 from rgkeras.data.radio.sources.linking.networks import Linker, shipped_linker
 from rgkeras.data.radio.sources.linking.patches import patches_of
+from rgkeras.data.radio.sources.linking.rarity import rarity
 from rgkeras.data.radio.sources.linking.sidelobes import doubt_sidelobes, take_in
 
-LIKELY = 0.4  # The logarithm of the odds that a link needs.
+LIKELY = 0.0  # The logarithm of the odds that a link needs.
 
 
 def join(components: Components, linker: Linker | None = None, least: float = LIKELY) -> Joined:
@@ -24,7 +25,7 @@ def join(components: Components, linker: Linker | None = None, least: float = LI
     order = _own_order(components)
     if len(order):
         linker, patches = linker or shipped_linker(), patches_of(components[order])
-        links = first_links(patches, components.island[order], linker)
+        links = first_links(patches, components.island[order], linker, rarity(patches, linker))
         held, spurious = doubt_sidelobes(patches, links, components.sidelobe[order])
         group, sureness = grow(patches, links.take(~held), linker, least)
         group = take_in(patches, group, links.take(held))

@@ -7,8 +7,6 @@ import numpy as np
 from rgkeras.arrays import Array
 from rgkeras.data.radio.sources.linking.patches import Patches, offsets
 
-CLOSEST = 1.3  # Beams. Source finders part few pairs that are closer, so there is nothing to learn.
-
 
 class Links(NamedTuple):
     """Pairs of patches, and the logarithm of the odds that each is within one galaxy."""
@@ -25,7 +23,7 @@ def pair_features(bright: Patches, faint: Patches) -> Array:
     """How far apart, how bright and how large two patches are, and how each points at the other."""
     east, north = offsets(bright.place, faint.place)
     beam = (bright.beam + faint.beam) / 2
-    apart = np.maximum(np.hypot(east, north) / beam, CLOSEST)
+    apart = np.maximum(np.hypot(east, north) / beam, 1)
     twice = 2 * np.arctan2(east, north).astype(np.float32)
     cos, sin = np.cos(twice), np.sin(twice)
     # One noise for both: in training, two that differed would give a chance pair away.

@@ -6,12 +6,17 @@ import numpy as np
 
 from rgkeras.arrays import Array, linked_groups
 from rgkeras.data.radio.sources.linking.features import Links, group_features, pair_features, rivals
-from rgkeras.data.radio.sources.linking.neighbours import BLOCK, near_pairs, share_island
+from rgkeras.data.radio.sources.linking.neighbours import (
+    BLOCK,
+    are_blended,
+    near_pairs,
+    share_island,
+)
 from rgkeras.data.radio.sources.linking.networks import Linker
 from rgkeras.data.radio.sources.linking.patches import Patches
 
 # Logarithms of odds.
-HOPELESS, SURE, SAME_ISLAND = -2.5, 4.0, 4.0
+HOPELESS, SURE, SAME_ISLAND, CERTAIN = -2.5, 4.0, 4.0, 30.0
 ROUNDS = 12
 
 # Training's view of a round: the groups, their links, and a row of each group.
@@ -22,11 +27,13 @@ def _blocks(total: int) -> Iterator[Array]:
     return (np.arange(start, min(start + BLOCK, total)) for start in range(0, total, BLOCK))
 
 
-def first_links(patches: Patches, island: Array, linker: Linker) -> Links:
+def first_links(patches: Patches, island: Array, linker: Linker, prior: float = 0) -> Links:
+    """Between components. `prior` is added to the log odds of those that share no island."""
     bright, faint, strangers = near_pairs(patches, island)
-    odds = SAME_ISLAND * share_island(island, bright, faint) - np.log(strangers)
+    odds = np.where(share_island(island, bright, faint), SAME_ISLAND, prior) - np.log(strangers)
     for rows in _blocks(len(odds)):
         odds[rows] += linker.pairs(pair_features(patches[bright[rows]], patches[faint[rows]]))
+    odds[are_blended(patches, bright, faint)] = CERTAIN
     return Links(bright, faint, odds).take(odds > HOPELESS)
 
 

@@ -76,8 +76,17 @@ def near_pairs(patches: Patches, island: Array) -> Pairs:
             found.append((bright * total + faint)[wanted & (bright != faint)])
         kept = kept // 4 if kept > NEAREST else 0
     bright, faint = np.divmod(np.unique(np.concatenate(found)), total)
-    squared = sum((axis[bright] - axis[faint]) ** 2 for axis in patches.place.T)
-    return Pairs(bright, faint, np.pi * (squared + patches.beam[faint] ** 2) * crowd[faint])
+    squared = distance(patches, bright, faint) ** 2 + patches.beam[faint] ** 2
+    return Pairs(bright, faint, np.pi * squared * crowd[faint])
+
+
+def distance(patches: Patches, one: Array, other: Array) -> Array:
+    return np.sqrt(sum((axis[one] - axis[other]) ** 2 for axis in patches.place.T))
+
+
+def are_blended(patches: Patches, one: Array, other: Array) -> Array:
+    """Within a beam, where the survey cannot show two galaxies."""
+    return distance(patches, one, other) < patches.beam[other]
 
 
 def share_island(island: Array, one: Array, other: Array) -> Array:

@@ -11,7 +11,8 @@ from rgkeras.data.radio.sources.components import Components
 ARCSECONDS = 180 * 3600 / np.pi  # In a radian.
 FWHM_SQUARED = 8 * np.log(2)  # Of a Gaussian of unit variance.
 FAINTEST = 6.0  # A catalogue's faintest peaks, in σ.
-USUAL_BEAM = 6.0  # Arcseconds, for a table that gives no hint of its own.
+# For a table that gives no hint of its own: arcseconds, and flux over peak.
+USUAL_BEAM, USUAL_RATIO = 6.0, 1.7
 
 
 @dataclass(frozen=True)
@@ -82,15 +83,16 @@ def patches_of(components: Components) -> Patches:
     ra, dec = np.radians(components.ra, dtype=float), np.radians(components.dec, dtype=float)
     place = np.column_stack([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)])
     flux, peak = _positive(components.flux), _positive(components.peak)
+    ratio = flux / peak
     flux = _filled(np.where(np.isnan(flux), peak, flux), 1.0)
     major = np.where(np.isfinite(components.major), np.maximum(components.major, 0), np.nan)
     minor = np.where(np.isfinite(components.minor), np.maximum(components.minor, 0), np.nan)
     beam = _positive(components.beam)
-    beam = _filled(beam, _implied_beam(flux / peak, major, minor) if np.isnan(beam).all() else 0)
+    beam = _filled(beam, _implied_beam(ratio, major, minor) if np.isnan(beam).all() else 0)
 
     has_shape = np.isfinite(major + minor) & np.isfinite(components.angle)
     has_shape |= major == 0
-    round_width = beam * np.sqrt(np.fmax(flux / peak - 1, 0))
+    round_width = beam * np.sqrt(np.maximum(np.nan_to_num(ratio, nan=USUAL_RATIO) - 1, 0))
     minor = np.where(np.isnan(minor), major / 2, minor)
     major, minor = (np.where(np.isnan(major), round_width, axis) ** 2 for axis in (major, minor))
     peak = np.where(
