@@ -12,6 +12,7 @@ from rgkeras.data.radio.sources.noise import CELL, ISLAND_SIGMAS, REACH, Layer, 
 
 OVERLAP = 1  # Cells searched beyond a block. A longer island gets a window of its own.
 MAX_ISLAND = 2048  # Pixels a side.
+_STRIP = 256  # Rows.
 
 type Box = tuple[slice, slice]
 
@@ -75,7 +76,7 @@ class _Window:
         self.box = self._in_cells(box)
         read = self._in_cells(_grown(self.box, REACH * self.cell))
         self.corner = np.array([each.start for each in read])
-        self.sharp, self.diffuse, self._covered = layers_of(image[read], per_bin)
+        self.sharp, self.diffuse, self._covered = layers_of(_read(image, read), per_bin)
 
         inner = _moved(self.box, -self.corner)
         self._sharp = self.sharp.above(ISLAND_SIGMAS * self.sharp.noise)
@@ -142,6 +143,13 @@ class _Window:
         found["island"] = names[self.labels[*found["top"].T]]
         found["top"] += self.corner
         return found
+
+
+def _read(image: Plane, box: Box) -> Array:
+    """In strips, as the whole length of each row of a mapped file comes into memory."""
+    rows, columns = box
+    tops = range(rows.start, min(rows.stop, image.shape[0]), _STRIP)
+    return np.concatenate([image[top : min(top + _STRIP, rows.stop), columns] for top in tops])
 
 
 def _unsmoothed(found: Array, sharp: Layer) -> Array:
