@@ -16,7 +16,7 @@ from rgkeras.files import write_text
 from rgkeras.inference.answers import Answers
 
 SUFFIX = ".reg"
-MOST_SOURCES = 50_000
+MOST_SOURCES = 50_000  # `regions` takes about 1.5 ms and 10 kB for each.
 # A class's, in the model's order. The first two are told apart with any colour vision.
 COLOURS = ("cyan", "orange", "magenta", "green", "yellow", "red", "blue", "pink")
 _PLAIN, _FLAGGED = {"color": "green"}, {"color": "gray", "linestyle": "dashed"}

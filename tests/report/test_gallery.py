@@ -101,10 +101,10 @@ def test_a_labelled_image_is_its_own_nearest_example(galaxies, tmp_path):
         api.predict(folder, file, gallery=tmp_path / "a.html", overwrite=True)
         return (tmp_path / "a.html").read_text()
 
-    first = f"<b>{reference.labels[5]}</b> 1.00"
+    first = f"<b>{reference.labels[5]}</b> <span>1.00"
     assert first in (page := page_with(None)) and "holds no pictures" in page
     page = page_with(Examples([f"{MARKUP}{row}" for row in range(count)], pictures))
-    title = re.search(r'class="example e5" title="(.*?)"><span>' + first, page)[1]
+    title = re.search(r'class="example e5" title="(.*?)">' + first, page)[1]
     assert html.unescape(title).endswith(f"{MARKUP}5")
     picture = re.search(r"\.e5 .*?base64,(.*?)\)", page)[1]
     assert base64.b64decode(picture) == pictures[5]
