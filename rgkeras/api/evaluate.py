@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from rgkeras.console import log
+from rgkeras.data.inputs import input_files
 from rgkeras.data.labels import one_spelling
 from rgkeras.data.named.packs import test_split
 from rgkeras.data.open import Data, open_labelled
@@ -14,7 +15,7 @@ from rgkeras.data.options import DataOptions
 from rgkeras.diagnostics.metrics import score
 from rgkeras.diagnostics.neighbours import neighbour_accuracy
 from rgkeras.errors import InputError
-from rgkeras.files import PathLike, refuse_to_overwrite
+from rgkeras.files import PathLike, refuse_to_overwrite, refuse_to_replace
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.scan import scan_all
 
@@ -42,10 +43,11 @@ def evaluate(
     model = load_model(model)
     if report is not None:
         model.require_classifier()
-        refuse_to_overwrite(Path(report), overwrite)
+        refuse_to_overwrite(Path(report), overwrite, "--report")
     if isinstance(data, str) and not Path(data).exists():
         data = test_split(data) or data
     images = open_labelled(data, labels, model.preparation, options)
+    refuse_to_replace([Path(report)] if report else [], input_files(data, images, labels))
     images = images[images.is_labelled]
     if not len(images):
         raise InputError(f"{images.name} has no labels; give --labels TABLE or class folders.")

@@ -9,12 +9,13 @@ from threadpoolctl import threadpool_limits
 
 from rgkeras.arrays import Array
 from rgkeras.data.image_set import Texts
+from rgkeras.data.inputs import input_files
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
 from rgkeras.data.radio.source_sets import on_the_map
 from rgkeras.diagnostics.neighbours import unit
 from rgkeras.errors import InputError
-from rgkeras.files import PathLike, refuse_to_overwrite
+from rgkeras.files import PathLike, refuse_to_overwrite, refuse_to_replace
 from rgkeras.inference.scan import scan_all
 from rgkeras.search.index import Index
 from rgkeras.search.indexing import rows_of_components
@@ -53,13 +54,15 @@ def search(
         raise InputError(f"-k must lie from 1 to {MAX_K:,}; got {k}.")
     if plain and (together or unlike is not None):
         raise InputError("--plain takes each query alone; leave out --together and --not.")
-    for path in filter(None, (out, sheet)):
-        refuse_to_overwrite(Path(path), overwrite)
+    outputs = [Path(path) for path in (out, sheet) if path]
+    for path in outputs:
+        refuse_to_overwrite(path, overwrite)
+    refuse_to_replace(outputs, ())
     if out is not None:
         check_table_suffix(Path(out))
     index = index if isinstance(index, Index) else Index(Store(Path(index)))
-    names, wanted = _examples(index, data, options)
-    unwanted = wanted[:0] if unlike is None else _examples(index, unlike, options)[1]
+    names, wanted = _examples(index, data, options, outputs)
+    unwanted = wanted[:0] if unlike is None else _examples(index, unlike, options, outputs)[1]
     queries = names
     with threadpool_limits(1):
         if together:
@@ -84,7 +87,9 @@ def search(
     return table
 
 
-def _examples(index: Index, data: Data, options: DataOptions) -> tuple[Texts, Array]:
+def _examples(
+    index: Index, data: Data, options: DataOptions, outputs: Sequence[Path]
+) -> tuple[Texts, Array]:
     """Names and unit vectors. Images with no pixels are left out."""
     given = [data] if isinstance(data, str) else data
     if isinstance(given, Sequence) and all(isinstance(each, str) for each in given):
@@ -95,10 +100,12 @@ def _examples(index: Index, data: Data, options: DataOptions) -> tuple[Texts, Ar
         is_id = (rows >= 0) & ~is_file
         if is_id.any():
             parts = [(names[is_id], index.vectors(rows[is_id]))]
-            parts += [_examples(index, names[~is_id].tolist(), options)] if not is_id.all() else []
+            if not is_id.all():
+                parts.append(_examples(index, names[~is_id].tolist(), options, outputs))
             return np.concatenate([n for n, _ in parts]), np.concatenate([v for _, v in parts])
     model = index.store.model
     images = on_the_map(open_data(data, model.preparation, **options))
+    refuse_to_replace(outputs, input_files(data, images))
     scanned = scan_all(model, images)
     if not scanned.has_pixels.any():
         raise InputError(

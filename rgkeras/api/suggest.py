@@ -7,10 +7,11 @@ import numpy as np
 
 from rgkeras.console import log
 from rgkeras.data.image_set import UNLABELLED, Status, Texts
+from rgkeras.data.inputs import input_files
 from rgkeras.data.open import Data, open_labelled
 from rgkeras.data.options import DataOptions
 from rgkeras.data.radio.source_sets import on_the_map
-from rgkeras.files import PathLike, refuse_to_overwrite
+from rgkeras.files import PathLike, refuse_to_overwrite, refuse_to_replace
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.scan import scan_all
 from rgkeras.tables.about import About
@@ -47,6 +48,7 @@ def suggest(
         refuse_to_overwrite(Path(out), overwrite)
         check_table_suffix(Path(out))
     images = on_the_map(open_labelled(data, labels, model.preparation, options))
+    refuse_to_replace([Path(out)] if out else [], input_files(data, images, labels))
     known = images.labels
     if labels is None and images.is_labelled.all():
         log.info(f"All the {images.noun} of {images.title} have a label; choosing as if none had.")

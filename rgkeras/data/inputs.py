@@ -9,9 +9,11 @@ from rgkeras.data.radio.mosaics import MosaicReader
 from rgkeras.files import PathLike
 
 
-def input_files(data: object, images: ImageSet) -> Iterator[PathLike]:
+def input_files(
+    data: object, images: ImageSet, labels: PathLike | None = None
+) -> Iterator[PathLike]:
     """Those that were named, and those that were found in a folder or through a table."""
-    named = [images.name, *(data if isinstance(data, list | tuple) else [data])]
+    named = [images.name, labels, *(data if isinstance(data, list | tuple) else [data])]
     yield from (each for each in named if isinstance(each, str | os.PathLike))
     if isinstance(reader := images.reader, MosaicReader):
         yield from reader.paths

@@ -18,8 +18,8 @@ from rgkeras.inference.answers import Answers
 SUFFIX = ".reg"
 MOST_SOURCES = 50_000  # `regions` takes about 1.5 ms and 10 kB for each.
 # A class's, in the model's order. The first two are told apart with any colour vision.
-COLOURS = ("cyan", "orange", "magenta", "green", "yellow", "red", "blue", "pink")
-_PLAIN, _FLAGGED = {"color": "green"}, {"color": "gray", "linestyle": "dashed"}
+COLOURS = ("cyan", "orange", "magenta", "green", "yellow", "blue", "pink")
+_PLAIN, _FLAGGED = {"color": "green"}, {"color": "red", "linestyle": "dashed"}
 _RADIUS, _RADIUS_IF_NO_SIZE = 0.7, 10.0  # Of the size; arcseconds.
 # Braces end a text, a semicolon or a new line ends a region, and Tcl reads the others.
 _NOT_TEXT = re.compile(r"[{}\[\];\\$\"]")
@@ -41,7 +41,7 @@ def check_regions(path: Path, images: ImageSet) -> Rows:
 
 
 def write_regions(path: Path, images: ImageSet, answers: Answers | None = None) -> None:
-    """With `answers`, a source has its class's colour, or is grey and dashed if it is flagged.
+    """With `answers`, a source has its class's colour, or is red and dashed if it is flagged.
 
     Each region is tagged with its class or status, and `source` or `component`, for DS9's groups.
     """
