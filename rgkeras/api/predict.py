@@ -95,7 +95,7 @@ def predict(
 
     with ExitStack() as stack:
         # The journal outlives the table, so that a failure in a later output costs no work.
-        journal = out and stack.enter_context(journal_for(out, job_key(model, images)))
+        journal = stack.enter_context(journal_for(out, job_key(model, images))) if out else None
         spread = stack.enter_context(mapper(workers, scheduler))
         tables = rows.tables(noted(_resumed(model, images, journal, spread)), answers)
         if out is None:

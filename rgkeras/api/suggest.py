@@ -73,5 +73,5 @@ def suggest(
     if out is not None:
         blank, picked = np.full(n, UNLABELLED), np.full(n, "suggested")
         table = {"id": chosen.ids, "label": blank, "picked": picked, **chosen.positions}
-        write_table(out, [table], About(("id", "ra", "dec"), model.folder.name, model.digest))
+        write_table(out, [table], About(("id", "ra", "dec"), model.name, model.digest))
     return chosen.ids

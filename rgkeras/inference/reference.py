@@ -82,9 +82,10 @@ class Reference:
         return unit(self.embeddings)
 
     def save(self, path: Path, examples: Examples | None = None) -> None:
-        arrays = dict(zip(_STORED_NAMES, astuple(self), strict=True))
+        arrays: dict[str, Any] = dict(zip(_STORED_NAMES, astuple(self), strict=True))
+        arrays |= examples.stored() if examples else {}
         with atomic(path) as scratch:
-            np.savez(scratch, **arrays | (examples.stored() if examples else {}))
+            np.savez(scratch, **arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from rgkeras import __version__, provenance
-from rgkeras.arrays import Array
 from rgkeras.data.image_set import WITHOUT_PIXELS, ImageSet, Pixels, Rows, Status
 from rgkeras.data.radio.mosaics import MosaicReader
 from rgkeras.inference.answers import Answers
@@ -142,10 +141,10 @@ def _examples(model: Model, pixels: Pixels) -> Iterator[tuple[Example, ...]]:
 def _facts(images: ImageSet, at: int) -> dict[str, str]:
     """Those that are known."""
 
-    def known(*names: str) -> list[Array]:
+    def known(*names: str) -> list[float]:
         columns = [images.columns.get(name, np.array("")) for name in names]
         is_known = all(each.dtype.kind in "fi" and np.isfinite(each[at]) for each in columns)
-        return [each[at] for each in columns] if is_known else []
+        return [float(each[at]) for each in columns] if is_known else []
 
     facts = {}
     if place := known("ra", "dec"):

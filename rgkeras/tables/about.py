@@ -19,7 +19,8 @@ class Meaning(NamedTuple):
     @classmethod
     def of(cls, values: Column) -> Self:
         """That which a column was read with. It rides in the dtype, as a unit does."""
-        return cls(*((values.dtype.metadata or {}).get(field, "") for field in cls._fields))
+        known: dict[str, str] = dict(values.dtype.metadata or {})
+        return cls(*(known.get(field, "") for field in cls._fields))
 
     def attached_to(self, values: Column) -> Column:
         known = {field: text for field, text in self._asdict().items() if text}
@@ -50,6 +51,8 @@ MEANINGS = {
     "major": Meaning("Deconvolved major axis (FWHM)", "phys.angSize;stat.max", "arcsec"),
     "minor": Meaning("Deconvolved minor axis (FWHM)", "phys.angSize;stat.min", "arcsec"),
     "angle": Meaning("Position angle of the major axis, east of north", "pos.posAng", "deg"),
+    "beam": Meaning("Width of the beam (FWHM)", "pos.angResolution", "arcsec"),
+    "island": Meaning("Number of the patch of connected emission", "meta.id.assoc"),
 }
 
 
