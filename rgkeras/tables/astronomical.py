@@ -1,5 +1,6 @@
 """FITS, ECSV and VOTable files, through astropy."""
 
+import io
 import re
 import unicodedata
 import warnings
@@ -14,6 +15,7 @@ from rgkeras.tables.about import About, Meaning
 from rgkeras.tables.columns import Column, Table, texts
 
 _LONGEST_FITS_NAME = 68
+_FITS_ROWS = 50_000
 
 
 def read_with_astropy(path: Path, form: str) -> dict[str, Column]:
@@ -84,8 +86,27 @@ def write_with_astropy(path: Path, chunks: Iterable[Table], form: str, about: Ab
             table.add_column(column, copy=False)
         if form == "votable":
             _write_votable(path, table)
+        elif form == "fits":
+            _write_fits(path, _for_fits(table))
         else:
-            (_for_fits(table) if form == "fits" else table).write(path, format=form)
+            table.write(path, format=form)
+
+
+def _write_fits(path: Path, table: Any) -> None:
+    """A block of rows at a time, as astropy makes several copies of what it writes."""
+    from astropy.io import fits
+
+    with path.open("wb") as file:
+        for start in range(0, len(table) or 1, _FITS_ROWS):
+            table[start : start + _FITS_ROWS].write(block := io.BytesIO(), format="fits")
+            block.seek(0)
+            primary, header = fits.Header.fromfile(block), fits.Header.fromfile(block)
+            rows = block.read(header["NAXIS1"] * header["NAXIS2"])
+            if start == 0:
+                header["NAXIS2"] = len(table)
+                file.write((primary.tostring() + header.tostring()).encode())
+            file.write(rows)
+        file.write(bytes(-file.tell() % 2880))
 
 
 def _write_votable(path: Path, table: Any) -> None:

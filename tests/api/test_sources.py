@@ -187,3 +187,13 @@ def test_a_decision_on_any_row_counts_for_its_source(field, tmp_path):
 def test_the_page_hands_over_the_mosaic_flag(tmp_path, mosaic, typed):
     handover = Handover.of("a.fits", {"mosaic": mosaic}, tmp_path, load_model("mirabest"))
     assert handover.arguments == ["a.fits", typed]
+
+
+def test_a_fits_table_is_the_same_however_many_blocks_it_is_written_in(
+    field, monkeypatch, tmp_path
+):
+    api.sources("rows.csv", "whole.fits", components=True)
+    monkeypatch.setattr("rgkeras.tables.astronomical._FITS_ROWS", 5)
+    api.sources("rows.csv", "blocks.fits", components=True)
+    assert (tmp_path / "blocks.fits").read_bytes() == (tmp_path / "whole.fits").read_bytes()
+    assert Table.read("blocks.fits")["id"].tolist() == field["FIRST"].tolist()
