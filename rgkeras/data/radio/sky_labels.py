@@ -58,7 +58,7 @@ def _discs(images: ImageSet) -> tuple[Array, ...]:
         size = size if size.dtype.kind == "f" else np.zeros(len(images))
         return images.columns["ra"], images.columns["dec"], size, np.arange(len(images))
     whole, parts = survey.summary, survey.components
-    places = np.full(len(survey.ids), NOT_FOUND)
+    places = np.full(len(survey), NOT_FOUND)
     places[images.rows] = np.arange(len(images))
     real, is_part = whole.is_real, whole.count[survey.members.rows] > 1
     sources = whole.ra[real], whole.dec[real], whole.size[real], places[real]

@@ -97,14 +97,14 @@ def _image_set(
 ) -> ImageSet:
     whole = survey.summary
     targets = Targets(whole.ra, whole.dec, whole.size, survey.level, survey.is_host, whole.is_real)
-    images = ImageSet(
+    columns = survey.columns(rows := np.flatnonzero(whole.is_real))
+    return ImageSet(
         name=name,
         reader=MosaicReader(mosaics, targets, options, survey),
-        rows=np.arange(len(survey.ids)),
-        ids=survey.ids,
-        labels=np.full(len(survey.ids), UNLABELLED),
-        columns={**survey.columns, "ra": whole.ra, "dec": whole.dec, "size": whole.size},
+        rows=rows,
+        ids=columns["source"],
+        labels=np.full(len(rows), UNLABELLED),
+        columns={**columns, **{key: columns[f"source_{key}"] for key in ("ra", "dec", "size")}},
         notes=notes,
         members=survey.members,
     )
-    return images if whole.is_real.all() else images[whole.is_real]

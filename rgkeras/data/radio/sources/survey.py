@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from rgkeras.arrays import Array
-from rgkeras.data.image_set import Members, Texts
+from rgkeras.data.image_set import Members, Rows
 from rgkeras.data.options import DataOptions
 from rgkeras.data.radio.catalogue import Catalogue
 from rgkeras.data.radio.sources.cache import found_components, joined_components
@@ -28,19 +28,20 @@ class Survey:
         members, components: Both have a value a component.
     """
 
-    ids: Texts
     summary: Summary
     level: Array
     is_host: Array
     members: Members
     components: Components
 
-    @property
-    def columns(self) -> Table:
-        """`SOURCE_COLUMNS`."""
-        whole = self.summary
+    def __len__(self) -> int:
+        return len(self.level)
+
+    def columns(self, rows: Rows) -> Table:
+        """`SOURCE_COLUMNS` of these sources. Each has the id of its brightest component."""
+        whole = Summary(*(each[rows] for each in self.summary))
         return {
-            "source": self.ids,
+            "source": self.members.ids[whole.brightest],
             "source_ra": whole.ra,
             "source_dec": whole.dec,
             "source_size": whole.size,
@@ -67,7 +68,6 @@ def catalogued(catalogue: Catalogue, options: DataOptions) -> Survey:
     # In a table that `sources` wrote, a position is the middle of the emission.
     lists_hosts = parts is None and "source_ra" not in catalogue.table
     return Survey(
-        catalogue.ids[summary.brightest],
         summary,
         catalogue.level[summary.brightest],
         (summary.count == 1) & lists_hosts,
@@ -88,7 +88,7 @@ def searched(paths: Sequence[Path], options: DataOptions, mapper: Mapper) -> Sur
     ids = position_names(summary.ra, summary.dec)
     names = component_names(ids, joined.source, found.flux)
     members = Members(names, _measures(found), joined.source, ~joined.is_real, joined.is_real)
-    return Survey(ids, summary, np.full(len(ids), np.nan), np.zeros(len(ids), bool), members, found)
+    return Survey(summary, np.full(len(ids), np.nan), np.zeros(len(ids), bool), members, found)
 
 
 def _in_order(joined: Joined) -> Joined:
