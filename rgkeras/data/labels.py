@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -54,7 +55,11 @@ def apply_labels(
     noun, placed = images.noun.removesuffix("s"), None
     # Two tables may each number their rows from 1, so a position says more than such an id.
     is_open = (rows == NOT_FOUND) | (np.strings.isdigit(names) & (images.members is not None))
-    if locate and is_open.any() and (placed := locate(images, table_path, chosen)) is not None:
+    if locate and is_open.any():
+        # Where ids serve, a fault in the positions is no reason to refuse the table.
+        with suppress(InputError) if (rows >= 0).any() else nullcontext():
+            placed = locate(images, table_path, chosen)
+    if placed is not None:
         placed = placed[given]
         if 2 * np.sum((rows >= 0) & (rows == placed)) > np.sum(rows >= 0):
             is_open = rows == NOT_FOUND

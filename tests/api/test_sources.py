@@ -122,6 +122,19 @@ def test_suggestions_are_sources_with_positions_and_can_be_given_back(field):
     assert {*first, *rest} == DOUBLE_IDS
 
 
+def test_training_counts_sources_and_never_sees_a_test_source(field, radio_featuriser, caplog):
+    names = field["FIRST"]
+    labels = np.where(np.strings.endswith(names, "a"), np.resize([*"AABB"], len(names)), "")
+    is_test = np.isin(names, ["10a", "10b", "11a", "11b"])
+    write_table("rows.csv", [field | {"label": labels}])
+    write_table("test.csv", [{n: v[is_test] for n, v in (field | {"label": labels}).items()}])
+    given = {"test": "test.csv", "pool": "field.fits", "start_from": radio_featuriser}
+    with caplog.at_level("INFO", "rgkeras"):
+        metrics = api.train(out="run", **given, **ROWS)
+    assert (metrics["labels_used"], metrics["test"]["images"]) == (10, 2)
+    assert "a pool of 10 sources" in caplog.text
+
+
 def test_a_diagnosis_and_its_audit_count_sources(field, all_familiar, cli):
     command = "diagnose", "mirabest", "rows.csv", "--image", "field.fits", "--out", "d"
     assert "Of 15 sources, 12 get a label" in cli(*command, "--audit", "6", "--sweep", "Fpeak")

@@ -132,6 +132,11 @@ def test_another_tables_row_numbers_do_not_outweigh_its_positions(opened, field)
         opened(labels | {"ra": [1, 2]})
 
 
+def test_ids_serve_whatever_the_positions_are(opened):
+    labels = {"id": ["0a", "gone"], "ra": ["here", "there"], "dec": [1, 2], "label": ["A", "B"]}
+    assert labels_of(opened(labels)) == {"0b": "A"}
+
+
 def test_a_large_image_is_a_mosaic_and_a_small_one_a_cutout(field, tmp_path):
     images = open_data(field[0] / "field.fits")
     found = SkyCoord(images.columns["ra"], images.columns["dec"], unit="deg")
