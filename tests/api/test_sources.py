@@ -53,13 +53,13 @@ def test_island_numbers_join_only_within_a_field(real_data, table, expected):
     assert "".join(api.sources(path, components=True)["source"]) == expected
 
 
-def test_a_real_mosaic_has_the_bright_sources_that_pybdsf_found(real_data):
+def test_a_real_mosaic_has_the_bright_components_that_pybdsf_found(real_data):
     folder = real_data / "radio_fits/lotss"
-    listed = open_data(folder / "catalog_shimwell_reduced.srl.fits", image=folder)
-    found = open_data(folder / "P218+55-mosaic.fits", mosaic=True)
-    east = (listed.columns["ra"][:, None] - found.columns["ra"]) * np.cos(np.radians(55))
-    gaps = 3600 * np.hypot(east, listed.columns["dec"][:, None] - found.columns["dec"])
-    bright = found.columns["source_snr"] > 12
+    listed = read_table(folder / "catalog_shimwell_reduced.srl.fits")
+    found = open_data(folder / "P218+55-mosaic.fits", mosaic=True).members.table
+    east = (listed["RA"][:, None] - found["ra"]) * np.cos(np.radians(55))
+    gaps = 3600 * np.hypot(east, listed["DEC"][:, None] - found["dec"])
+    bright = found["peak"] > 12 * found["noise"]
     assert bright.sum() >= 3
     assert gaps.min(axis=0)[bright].max() < 3
 
