@@ -21,7 +21,7 @@ def argument(metavar: str, help: str, default: Any = ...) -> Any:
     return typer.Argument(default, metavar=metavar, help=help, show_default=False)
 
 
-DATA = argument("DATA", "A data set's name, a folder, an archive, a table, or image files.")
+DATA = argument("DATA", "A data set's name, a folder, an archive, a table, images or mosaics.")
 MODEL = argument("MODEL", "A run folder, an exported model, or mirabest.")
 SETTINGS = option("KEY=VALUE", "Change a recipe field. Repeatable.", name="--set")
 SEED = option("S", "The same seed gives the same result.", 0, min=0)
