@@ -10,7 +10,8 @@ whole   MiraBest galaxies with 90% of their flux in one source. A galaxy's rows 
 once    Those whose rows, sidelobes aside, are just one source.
 clean   Those that take in less than a tenth more flux from elsewhere.
 
-In brackets are the two halves, by a hash of the name. Linux only.
+In brackets are the two halves, by a hash of the name. The networks saw none of this truth, but the
+threshold and the rules for sidelobes were chosen on it: read the second half. Linux only.
 """
 
 import argparse
@@ -106,7 +107,10 @@ def heading(*cells: str) -> None:
 def show_calibration(title: str, certainty: Array, right: Array) -> None:
     bands = np.digitize(certainty, BANDS)
     within = (bands == band for band in range(1, len(BANDS)))
-    cells = (f"{certainty[k].mean():.2f}: {right[k].mean():.2f} of {k.sum()}" for k in within)
+    cells = (
+        f"{certainty[k].mean():.2f}: {right[k].mean():.2f} of {k.sum()}" if k.any() else ""
+        for k in within
+    )
     show(title, *cells)
 
 
@@ -114,9 +118,13 @@ def show_folded(title: str, rows: Components, strip: float) -> None:
     """Needs no truth: on a folded sky, half of the false pairs span two strips."""
     rows, moved = folded(rows, strip)
     source, certainty, _ = join(rows)
-    two = np.flatnonzero(np.bincount(source) == 2)
-    spans = np.bincount(source, moved)[two] == 1
-    show_calibration(title, np.bincount(source, certainty)[two] / 2, 1 - 2 * spans)
+    order = np.argsort(source)
+    one, other = order[np.bincount(source)[source[order]] == 2].reshape(-1, 2).T
+    place = places(rows.ra, rows.dec)
+    # Folding puts some strangers closer than a source finder would have parted them.
+    parted = np.linalg.norm(place[one] - place[other], axis=1) > 2 * rows.beam[one]
+    one, other = one[parted], other[parted]
+    show_calibration(title, certainty[one], np.where(moved[one] == moved[other], 1, -1))
 
 
 def main() -> None:

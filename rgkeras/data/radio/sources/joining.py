@@ -10,25 +10,26 @@ import numpy as np
 from rgkeras.arrays import Array
 from rgkeras.data.radio.sources.components import Components, Joined
 from rgkeras.data.radio.sources.linking.growth import first_links, grow
-from rgkeras.data.radio.sources.linking.networks import Linker, shipped_linker
+from rgkeras.data.radio.sources.linking.networks import shipped_linker
 from rgkeras.data.radio.sources.linking.patches import patches_of
 from rgkeras.data.radio.sources.linking.rarity import rarity
 from rgkeras.data.radio.sources.linking.sidelobes import doubt_sidelobes, take_in
 
-LIKELY = 0.0  # The logarithm of the odds that a link needs.
+LIKELY = 0.3  # The logarithm of the odds that a link needs.
 
 
-def join(components: Components, linker: Linker | None = None, least: float = LIKELY) -> Joined:
+def join(components: Components, least: float = LIKELY) -> Joined:
     """The same in any row order. A link needs log odds of `least`. Any field may be NaN."""
     total = len(components)
     source, certainty, is_real = np.arange(total), np.ones(total), np.ones(total, bool)
     order = _own_order(components)
     if len(order):
-        linker, patches = linker or shipped_linker(), patches_of(components[order])
+        linker, patches = shipped_linker(), patches_of(components[order])
         links = first_links(patches, components.island[order], linker, rarity(patches, linker))
         held, spurious = doubt_sidelobes(patches, links, components.sidelobe[order])
         group, sureness = grow(patches, links.take(~held), linker, least)
         group = take_in(patches, group, links.take(held))
+        # A group of sidelobes alone is no source.
         real = np.bincount(group, ~spurious)[group] > 0
         source[order] = total + np.where(real, group, np.arange(len(order)))
         certainty[order], is_real[order] = sureness[group], real

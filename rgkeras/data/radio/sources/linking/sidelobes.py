@@ -12,8 +12,8 @@ from rgkeras.data.radio.sources.linking.patches import Patches
 
 SUSPECT, PROBABLE = 0.1, 0.5  # Of a catalogue's own chance of a sidelobe.
 FAINT, CONTRAST = 12.0, 100.0  # A sidelobe's peak: under so many σ, and so far below its parent's.
-BROAD = 4.0  # Flux over peak. Few sidelobes are broader.
-WITHIN, TOUCHING, NEAR = 0.6, 2.0, 3.0  # Of `gap`.
+BROAD = 2.5  # Flux over peak. Most sidelobes are narrower.
+WITHIN, TOUCHING, NEAR = 0.6, 2.0, 5.0  # Of `gap`.
 
 
 def doubt_sidelobes(patches: Patches, links: Links, flag: Array) -> tuple[Array, Array]:
