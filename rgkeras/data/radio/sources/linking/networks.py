@@ -1,6 +1,7 @@
 """The linker's two small networks. `benchmarks/sources/train_linker.py` makes their weights."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,8 @@ from rgkeras.arrays import Array
 WEIGHTS = Path(__file__).with_name("weights.npz")
 
 
-class Network(NamedTuple):
+@dataclass(frozen=True)
+class Network:
     """A perceptron. Each layer is a matrix whose last row is the bias."""
 
     layers: list[Array]
