@@ -43,6 +43,8 @@ class Preparation:
         beam: Radio: full width at half maximum, in arcseconds.
         knows_point_sources: Radio: the training labels included point sources, so one gets a label
             in place of the status `unresolved`.
+        follows_source: Radio: each image is centred on its likeliest host, and scaled to its own
+            beam and size. Else it is cut at the position given, at `pixel_scale`, as MiraBest was.
         resolution: Earth: metres a pixel in the training files, whatever `size` they are given.
         footprint: Earth: metres along an image's side, if the training images agreed on it.
         tile: Earth: the side, in the scenes' own pixels, if the training images were tiles.
@@ -56,6 +58,7 @@ class Preparation:
     pixel_scale: float | None = None
     beam: float | None = None
     knows_point_sources: bool = False
+    follows_source: bool = False
     resolution: float | None = None
     footprint: float | None = None
     tile: int | None = None

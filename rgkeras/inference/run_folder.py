@@ -11,17 +11,17 @@ import numpy as np
 from rgkeras.errors import InputError
 from rgkeras.files import refuse_foreign_folder, sole_writer, write_json
 
-FORMAT = 1
+FORMAT = 2
 
 # Each measure of a stage of training, as (epoch, value) pairs.
 History = dict[str, list[tuple[int, float]]]
 
 
 def check_format(stored: dict[str, Any], source: Path) -> None:
-    if stored.get("format") != FORMAT:
+    if stored.get("format") not in range(1, FORMAT + 1):
         raise InputError(
-            f"{source} has format {stored.get('format')}, and this rgkeras reads format {FORMAT}; "
-            "upgrade rgkeras."
+            f"{source} has format {stored.get('format')}, and this rgkeras reads format {FORMAT} "
+            "and earlier; upgrade rgkeras."
         )
 
 

@@ -14,6 +14,6 @@ def versions(model: Path) -> dict[int, Path]:
 
 def model_folder(name: Path) -> Path:
     """The folder that MODEL means: itself, its newest version, or that of the model that ships."""
-    if str(name) == SHIPPED.name and not name.exists():
-        name = SHIPPED
+    if name.parts[:1] == (SHIPPED.name,) and not name.exists() and (SHIPPED.parent / name).exists():
+        name = SHIPPED.parent / name
     return next(reversed(versions(name).values()), name)

@@ -9,14 +9,13 @@ import pytest
 from rgkeras import api
 from rgkeras.data.open import open_data
 from rgkeras.inference.model import load_model
-from rgkeras.inference.run_folder import FORMAT
 
 PRETRAINED = ["earth", "earth-scratch", "celestial"]
 
 
-@pytest.fixture(params=range(1, FORMAT + 1), autouse=True)
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("runs-*.tar.xz")), autouse=True)
 def unpacked(request, tmp_path, monkeypatch):
-    with tarfile.open(Path(__file__).with_name(f"runs-{request.param}.tar.xz")) as archive:
+    with tarfile.open(request.param) as archive:
         archive.extractall(tmp_path, filter="data")
     monkeypatch.chdir(tmp_path)
 

@@ -24,7 +24,8 @@ from numpy.typing import NDArray
 
 from rgkeras.arrays import Array
 from rgkeras.data.radio.frames import ICRS, Frame, named_frame
-from rgkeras.data.radio.pixels import Beam, Floats, Plane
+from rgkeras.data.radio.pixels import Beam
+from rgkeras.data.radio.resampling import Floats, Plane
 from rgkeras.errors import InputError
 from rgkeras.files import cache_dir
 

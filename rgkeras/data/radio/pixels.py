@@ -3,19 +3,28 @@
 import math
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
-from rgkeras.arrays import square
+from rgkeras.arrays import Array
 from rgkeras.data.image_set import Pixels, Status
 from rgkeras.data.point_sources import WIDEST, is_point_source
 from rgkeras.data.preparation import FIRST, Preparation
+from rgkeras.data.radio.centring import has_own_emission, host_offset
+from rgkeras.data.radio.resampling import (
+    FWHM,
+    SAME,
+    Floats,
+    Plane,
+    is_same_scale,
+    resample,
+    smooth,
+    window_about,
+    without_fill,
+)
 from rgkeras.errors import InputError
-
-Floats = NDArray[np.float32]
 
 CLIP_SIGMAS = 3
 CLIP_ROUNDS = 5
@@ -24,17 +33,9 @@ MASK_RADIUS = 0.6  # Of the source's size, as in Slijepcevic et al. 2022.
 PIXELS_PER_BEAM = 3
 COARSEST_BEAM = 1.5  # Times the model's.
 FINEST_PIXEL = 20  # Times finer than the model's.
-_SAME = 0.02  # Scales and beams that differ by less than this fraction count as equal.
-_FWHM = math.sqrt(8 * math.log(2))
-
-
-class Plane(Protocol):
-    """A 2-D array, or a file that is sliced like one."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-
-    def __getitem__(self, window: tuple[slice, slice], /) -> NDArray[Any]: ...
+WIDEST_ZOOM = 8  # Times the scale that the beam sets.
+_ALIKE_BEAMS = 1.2
+_FILLED = 0.75  # The most of an image's side that a source covers.
 
 
 class Beam(NamedTuple):
@@ -87,37 +88,79 @@ def prepare(plane: Plane, target: Target, preparation: Preparation) -> Cut:
     The noise σ is measured over twice the model's field. Pixels up to 3σ, NaN and whatever lies
     beyond the image become zero, and the rest is scaled onto 0 to 255: MiraBest's recipe. A source
     with a size and a level gets Radio Galaxy Zoo's mask and threshold. Rows keep FITS order.
+    See `Preparation.follows_source` for the centre and the scale.
     """
-    (scale, model_beam), side = model_scale_and_beam(preparation), preparation.size
+    side = preparation.size
+    scale, beam = _scale_and_beam(target, preparation)
     steps = target.steps * scale
     zoom = max(steps[0, 0], steps[1, 1])
-    if zoom > FINEST_PIXEL:
+    if zoom > FINEST_PIXEL * (WIDEST_ZOOM if preparation.follows_source else 1):
         raise InputError(
             f"its pixels are {zoom:,.0f} times finer than the model's {scale:g} arcseconds, and "
             f"{FINEST_PIXEL} is the limit; check the scale, or train a model on this survey."
         )
-    same_scale = np.abs(steps - np.eye(2)).max() < _SAME
-    window, centre = _window(plane, target.centre, side if same_scale else math.ceil(side * zoom))
-    if target.in_mosaic and np.count_nonzero(window) < 0.9 * window.size and (window < 0).any():
-        window = np.where(window == 0, np.float32(np.nan), window)
-    if target.beam and (width := _smoothing(target.beam, model_beam)):
-        window = _smooth(window, width / _FWHM * np.diag(target.steps))
+    half = side if is_same_scale(steps) else math.ceil(side * zoom)
+    window, centre = window_about(plane, target.centre, half)
+    window = without_fill(window) if target.in_mosaic else window
+    if width := _smoothing(_own_beam(target, preparation), beam):
+        window = smooth(window, width / FWHM * np.diag(target.steps))
     noise = clipped_deviation(window)
-    field = _crop(window, centre, side) if same_scale else _resample(window, centre, steps, side)
 
-    known = np.isfinite(field)
-    threshold = CLIP_SIGMAS * noise
-    if target.size > 0 and target.level > 0:
-        threshold = _level_in_image_units(target.level, threshold)
-        field = np.where(_within(MASK_RADIUS * target.size / scale, side), field, 0)
-    field = np.where(known & (field > threshold), field, np.float32(0))
-    low, high = np.float32(field.min()), np.float32(field.max())
-    if not known[side // 2 - 1 : side // 2 + 1, side // 2 - 1 : side // 2 + 1].any() or not (
-        high > low and high > DETECTION_SIGMAS * noise
+    def detected(offset: Array) -> tuple[Floats, Array]:
+        field, threshold = (
+            resample(window, tuple(centre + offset), steps, side),
+            CLIP_SIGMAS * noise,
+        )
+        known = np.isfinite(field)
+        if target.size > 0 and target.level > 0:
+            threshold = _level_in_image_units(target.level, threshold)
+            field = np.where(_within(MASK_RADIUS * target.size / scale, side), field, 0)
+        return np.where(known & (field > threshold), field, np.float32(0)), known
+
+    field, known = detected(offset := np.zeros(2))
+    size, least = target.size / scale, DETECTION_SIGMAS * noise
+    is_as_published = not (preparation.follows_source or target.in_mosaic)
+    if not (
+        known[side // 2 - 1 : side // 2 + 1, side // 2 - 1 : side // 2 + 1].any()
+        and field.max() > max(field.min(), least)
+        and (is_as_published or has_own_emission(field, size, least, beam / scale))
     ):
         return Cut(np.zeros(preparation.shape, np.uint8), Status.BLANK, target.centre, steps)
-    pixels = ((field - low) / (high - low) * np.float32(255)).astype(np.uint8)[..., None]
-    return Cut(pixels, _status(pixels, known, target, preparation), target.centre, steps)
+    is_whole = _is_whole(known, target, scale, beam)
+    if (
+        preparation.follows_source
+        and (offset := steps @ host_offset(field, size, target.is_host)).any()
+    ):
+        field = detected(offset)[0]
+    low, high = field.min(), field.max()
+    pixels = ((field - low) / ((high - low) or 1) * np.float32(255)).astype(np.uint8)[..., None]
+    status = _status(pixels, is_whole, target, preparation)
+    return Cut(pixels, status, tuple(target.centre + offset), steps)
+
+
+def _scale_and_beam(target: Target, preparation: Preparation) -> tuple[float, float]:
+    """Those that this source is shown at, in arcseconds. Their ratio is always the model's."""
+    scale, beam = model_scale_and_beam(preparation)
+    if not preparation.follows_source:
+        return scale, beam
+    own = _own_beam(target, preparation)
+    least = math.sqrt(own.major * own.minor) / beam
+    if 1 / _ALIKE_BEAMS < least < _ALIKE_BEAMS:
+        least = 1
+    # A source of unknown size may need the whole of the field that the model knows.
+    needed = (
+        target.size / (_FILLED * preparation.size * scale)
+        if target.size >= 0
+        else min(3 * least, 1)
+    )
+    zoom = least * min(max(needed / least, 1), WIDEST_ZOOM)
+    return zoom * scale, zoom * beam
+
+
+def _own_beam(target: Target, preparation: Preparation) -> Beam:
+    """If the header has none, the model's; but no survey has under two pixels a beam."""
+    guess = max(2 / target.steps.diagonal().min(), model_scale_and_beam(preparation)[1])
+    return target.beam or Beam(guess, guess)
 
 
 def model_scale_and_beam(preparation: Preparation) -> tuple[float, float]:
@@ -126,28 +169,29 @@ def model_scale_and_beam(preparation: Preparation) -> tuple[float, float]:
     return preparation.pixel_scale, preparation.beam
 
 
-def _status(
-    pixels: Pixels, known: NDArray[np.bool_], target: Target, preparation: Preparation
-) -> Status:
-    scale, model_beam = model_scale_and_beam(preparation)
-    # Without a beam in the header: no survey samples its own with fewer than two pixels.
-    beam = target.beam.major if target.beam else 2 / target.steps.diagonal().min()
-    if beam > COARSEST_BEAM * model_beam:
+def _is_whole(known: NDArray[np.bool_], target: Target, scale: float, beam: float) -> bool:
+    radius = np.fmax(MASK_RADIUS * target.size, 5 * beam) / scale
+    if target.in_mosaic and math.isnan(target.size):
+        radius = len(known) / 4
+    return bool(known.all() or known[_within(radius, len(known))].all())
+
+
+def _status(pixels: Pixels, is_whole: bool, target: Target, preparation: Preparation) -> Status:
+    scale, shown_beam = _scale_and_beam(target, preparation)
+    beam = _own_beam(target, preparation).major
+    if beam > COARSEST_BEAM * shown_beam and not preparation.follows_source:
         return Status.BEAM_MISMATCH
     if target.size > preparation.size * scale:
         return Status.TOO_LARGE
-    radius = np.fmax(MASK_RADIUS * target.size, 5 * model_beam) / scale
-    if target.in_mosaic and math.isnan(target.size):
-        radius = preparation.size / 4
-    if not known.all() and not known[_within(radius, preparation.size)].all():
+    if not is_whole:
         return Status.EDGE
     if preparation.knows_point_sources:
         return Status.OK
     # `ImageSet.read` judges by the model's beam. Only here are the image's and the size known.
-    beam = max(beam, model_beam)
+    beam = max(beam, shown_beam)
     if target.in_mosaic and 0 <= target.size <= WIDEST * beam:
         return Status.UNRESOLVED
-    if beam > (1 + _SAME) * model_beam and is_point_source(pixels[..., 0], beam / scale):
+    if beam > (1 + SAME) * shown_beam and is_point_source(pixels[..., 0], beam / scale):
         return Status.UNRESOLVED
     return Status.OK
 
@@ -185,60 +229,10 @@ def _sums(values: NDArray[np.floating]) -> tuple[float, float]:
     return float(total), float(np.einsum("i,i->", values, values, dtype=float))
 
 
-def _window(
-    plane: Plane, centre: tuple[float, float], half: int
-) -> tuple[Floats, tuple[float, float]]:
-    """What the image holds of the square about the centre, and the centre's place in that."""
-    top, left = (_first_pixel(middle, 2 * half) for middle in centre)
-    rows, columns = (slice(max(start, 0), max(start + 2 * half, 0)) for start in (top, left))
-    window = np.asarray(plane[rows, columns], np.float32)
-    return window, (centre[0] - rows.start, centre[1] - columns.start)
-
-
-def _first_pixel(middle: float, side: int) -> int:
-    """Where astropy's `Cutout2D` starts."""
-    return math.ceil(middle - side / 2)
-
-
-def _crop(window: Floats, centre: tuple[float, float], side: int) -> Floats:
-    top, left = (_first_pixel(middle, side) for middle in centre)
-    return square(window, top, left, side, np.nan)
-
-
-def _resample(
-    window: Floats, centre: tuple[float, float], steps: NDArray[np.float64], side: int
-) -> Floats:
-    """Cubic interpolation onto the model's grid. NaN spreads to the pixels that it touches."""
-    span = math.ceil((side + 4) * np.abs(steps).sum(axis=1).max()) + 6
-    padded = _crop(window, centre, span)
-    middle = np.array([each - _first_pixel(each, span) for each in centre])
-    if abs(steps[0, 1]) < _SAME * steps[0, 0]:
-        half = np.diag(steps) * side / 2
-        (top, left), (bottom, right) = middle + 0.5 - half, middle + 0.5 + half
-        box = left, top, right, bottom
-        return np.asarray(
-            Image.fromarray(padded).resize((side, side), Image.Resampling.BICUBIC, box)
-        )
-    # Far from a projection's centre the grid is sheared, which Pillow's fast filter cannot follow.
-    from scipy.ndimage import affine_transform
-
-    known = np.isfinite(padded)
-    grid = steps, middle - steps @ np.full(2, (side - 1) / 2), (side, side)
-    field = affine_transform(np.where(known, padded, 0), *grid, order=3)
-    return np.where(affine_transform(known, *grid, order=0), field, np.float32(np.nan))
-
-
 def _smoothing(beam: Beam, model_beam: float) -> float:
     """The width of the Gaussian that brings a finer beam to the model's; else zero."""
     missing = model_beam**2 - beam.major**2
     return math.sqrt(missing) if missing > 0.1 * model_beam**2 else 0.0
-
-
-def _smooth(window: Floats, sigmas: NDArray[np.float64]) -> Floats:
-    from scipy.ndimage import gaussian_filter
-
-    known = np.isfinite(window)
-    return np.where(known, gaussian_filter(np.where(known, window, 0), sigmas), np.float32(np.nan))
 
 
 def _within(radius: float, side: int) -> NDArray[np.bool_]:
@@ -261,7 +255,7 @@ def suited_preparation(beam: Beam, sizes: NDArray[np.float64] | None = None) -> 
     FIRST, whose beam stretches to 6.8″ in the south, is prepared as MiraBest was. Any other survey
     gets three pixels a beam, and a field that holds 98% of its extended sources.
     """
-    if math.isclose(beam.minor, 5.4, rel_tol=_SAME) and beam.major < 7:
+    if math.isclose(beam.minor, 5.4, rel_tol=SAME) and beam.major < 7:
         return FIRST
     scale = round(math.sqrt(beam.major * beam.minor) / PIXELS_PER_BEAM, 4)
     side = FIRST.size

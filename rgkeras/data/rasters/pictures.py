@@ -9,6 +9,7 @@ from PIL import Image
 from rgkeras.arrays import square
 from rgkeras.data.image_set import Pixels
 from rgkeras.data.preparation import Preparation
+from rgkeras.data.radio.centring import host_offset
 from rgkeras.data.rasters.formats import PICTURE_FORMATS, Readable
 from rgkeras.errors import InputError
 
@@ -78,10 +79,12 @@ def prepare_picture(picture: Pixels, preparation: Preparation) -> Pixels:
             )
         image = Image.fromarray(picture[..., 0] if bands == 3 else picture)
         picture = np.atleast_3d(np.asarray(image.convert("RGB" if bands == 3 else "L")))
-    top, left = (side // 2 - size // 2 for side in picture.shape[:2])  # Pixel n // 2 is the centre.
-    return (
-        square(picture, top, left, size) if preparation.kind == "radio" else resize(picture, size)
-    )
+    if preparation.kind == "earth":
+        return resize(picture, size)
+    corner = np.array(picture.shape[:2]) // 2 - size // 2  # Pixel n // 2 is the centre.
+    if preparation.follows_source:
+        corner += host_offset(square(picture[..., 0], *corner, size), np.nan, is_host=True)
+    return square(picture, *corner, size)
 
 
 def resize(image: Pixels, size: int) -> Pixels:

@@ -1,4 +1,4 @@
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 from rgkeras.data.preparation import Preparation
 from rgkeras.errors import InputError
@@ -18,6 +18,7 @@ class RadioViews:
     axis_ratio: float = setting(0.15, "Logarithm of a stretch, as from another inclination", 0, 1)
     bend: float = setting(0.3, "Slope that both jets take on, as in a cluster's wind", 0, 2)
     position_error: float = setting(2.6, "Standard deviation of the centre", 0, 20)
+    wrong_centre: float = setting(0.25, "Share of views centred towards a bright part", 0, 1)
     beaming: float = setting(1.5, "Logarithm of one side's dimming, as of a receding jet", 0, 5)
     flux_stretch: float = setting(0.4, "Logarithm of the power that the flux is raised to", 0, 2)
     noise_cut: float = setting(0.07, "Share of the peak that may be lost in the noise", 0, 0.9)
@@ -38,6 +39,9 @@ class Radio(RadioViews, FrozenRecipe):
     members: int = setting(3, "Networks in the ensemble", 1, 16)
     curvature: float = setting(0.5, "Of the head's kernel; near 0 the head is linear", 0.01, 10)
     view_weight: float = setting(0.2, "Share of each label that goes to a strong view", 0, 0.9)
+    smoothed_weight: float = setting(
+        0.4, "Of a large source's label on a smoothed copy of it", 0, 2
+    )
     pretrain_epochs: int = 12
     pretrain_batch_size: int = 96
     pretrain_learning_rate: float = 8e-3
@@ -49,4 +53,4 @@ class Radio(RadioViews, FrozenRecipe):
                 f"Recipe {self.name} needs images of one band, and these have "
                 f"{len(preparation.bands)}; pick one with --bands, or use --recipe earth."
             )
-        return super().adapt(preparation)
+        return replace(super().adapt(preparation), follows_source=preparation.kind == "radio")

@@ -10,6 +10,7 @@ from rgkeras.networks.heads import fitted_dense
 from rgkeras.recipes.radio.network import WIDTH, PolarViews, embed_views, polar_encoder
 from rgkeras.recipes.radio.random_view import RandomRadioView
 from rgkeras.recipes.radio.recipe import VIEW_FIELDS, Radio
+from rgkeras.recipes.radio.smoothing import are_large, smoothed
 from rgkeras.training.frozen_trainer import FrozenTrainer
 from rgkeras.training.network_trainer import in_batches
 from rgkeras.training.sets.stored import StoredImages
@@ -34,17 +35,29 @@ class RadioTrainer(FrozenTrainer[Radio]):
         strong = in_batches(lambda x: embed_views(self.encoder, view(x), 1))(images)
         # Centring draws the boundary to the middle of the pool. That steadies a few labels.
         self.features = KernelFeatures(weak, self.recipe.curvature, centring=40 / (40 + labels))
+        self._smooth(images.subset(slice(labels)))
         return self.features(weak), self.features(strong)
+
+    def _smooth(self, labelled: StoredImages) -> None:
+        """A survey lists a small source only if it is plainly a double, so its labels alone would
+        teach that whatever spans few beams is one."""
+        self.large = np.flatnonzero(np.concatenate([*map(are_large, labelled.chunks())]))
+        self.smoothed = np.empty((0, len(self.features.mixing.bias)), np.float32)
+        if len(self.large):
+            self.smoothed = self.features(self.embed(labelled.subset(self.large).changed(smoothed)))
 
     def first_head(self, weak: Array, strong: Array, labels: Array, classes: int) -> Fit:
         """Without the strong views, a head of many labels comes to rely on exact centring."""
         shares = 1 - self.recipe.view_weight, self.recipe.view_weight
+        inputs = np.concatenate([weak[: len(labels)], strong[: len(labels)], self.smoothed])
+        targets = np.concatenate([labels, labels, labels[self.large]])
 
         def fit(held: Array) -> Linear:
             rows = np.delete(np.arange(len(labels)), held)
-            inputs = np.concatenate([weak[rows], strong[rows]])
-            weights = np.kron(shares, label_weights(labels[rows], classes))
-            return ridge_head(inputs, np.tile(labels[rows], 2), weights, classes, self.recipe.ridge)
+            weights = np.zeros(len(labels))
+            weights[rows] = label_weights(labels[rows], classes)
+            parts = [*np.outer(shares, weights), self.recipe.smoothed_weight * weights[self.large]]
+            return ridge_head(inputs, targets, np.concatenate(parts), classes, self.recipe.ridge)
 
         return fit
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from threading import Lock
 from typing import Any, Self
@@ -94,6 +94,11 @@ class StoredImages:
 
     def without_labels(self) -> Self:
         return replace(self, labels=np.full(len(self), UNLABELLED))
+
+    def changed(self, change: Callable[[Pixels], Pixels]) -> Self:
+        """Altered copies, which join the same file."""
+        rows = [self.file.append(change(chunk)) for chunk in self.chunks()]
+        return replace(self, rows=np.concatenate(rows))
 
     def chunks(self, size: int = 256) -> Iterator[Pixels]:
         return (self[start : start + size] for start in range(0, len(self), size))

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from rgkeras.arrays import Array
-from rgkeras.data.radio.pixels import Plane
+from rgkeras.data.radio.resampling import Plane
 from rgkeras.data.radio.sources.deblending import gaussians_of
 from rgkeras.data.radio.sources.noise import CELL, ISLAND_SIGMAS, REACH, Layer, layers_of
 
