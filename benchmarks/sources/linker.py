@@ -28,7 +28,7 @@ from first_rows import folded, read_first, smoothed
 from scipy.spatial import KDTree
 
 from rgkeras.arrays import Array
-from rgkeras.data.radio.catalogue import read_catalogue
+from rgkeras.data.radio.catalogues.reading import read_catalogue
 from rgkeras.data.radio.sources.components import Components, Joined
 from rgkeras.data.radio.sources.joining import join
 from rgkeras.data.radio.sources.linking.patches import ARCSECONDS

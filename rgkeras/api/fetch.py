@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from rgkeras.console import log
-from rgkeras.data.radio.catalogue import Catalogue, read_catalogue, whole_sources
+from rgkeras.data.radio.catalogues.reading import Catalogue, read_catalogue, whole_sources
 from rgkeras.errors import InputError
 from rgkeras.fetching import gibs, skyview, vizier
 from rgkeras.fetching.client import Client

@@ -16,7 +16,7 @@ from rgkeras.data.image_set import UNLABELLED, ImageSet, Texts
 from rgkeras.data.labels import one_spelling
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
-from rgkeras.data.radio.catalogue import as_catalogue, whole_sources
+from rgkeras.data.radio.catalogues.reading import as_catalogue, whole_sources
 from rgkeras.data.radio.cutouts import is_fits, sky_columns
 from rgkeras.data.radio.source_sets import are_mosaics, open_mosaics
 from rgkeras.data.radio.sources.survey import catalogued

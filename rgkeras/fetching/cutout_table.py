@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 
-from rgkeras.data.radio.catalogue import Catalogue
+from rgkeras.data.radio.catalogues.reading import Catalogue
 from rgkeras.tables.columns import FILE_NAMES, ROLES, Column, find_column, plain_name, texts
 
 TABLE = "catalogue.csv"

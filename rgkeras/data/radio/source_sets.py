@@ -13,7 +13,7 @@ from rgkeras.data.image_set import UNLABELLED, ImageSet
 from rgkeras.data.labels import with_labels
 from rgkeras.data.options import DataOptions
 from rgkeras.data.radio.atlas import find_mosaics, is_mosaic, without_by_products
-from rgkeras.data.radio.catalogue import read_catalogue
+from rgkeras.data.radio.catalogues.reading import read_catalogue
 from rgkeras.data.radio.cutouts import is_fits
 from rgkeras.data.radio.fits_image import FitsImage
 from rgkeras.data.radio.mosaics import MosaicReader, Targets

@@ -4,7 +4,7 @@ from astropy.coordinates import SkyCoord
 from astropy.table import Table
 from numpy.testing import assert_allclose, assert_array_equal
 
-from rgkeras.data.radio.catalogue import read_catalogue, whole_sources
+from rgkeras.data.radio.catalogues.reading import read_catalogue, whole_sources
 from rgkeras.data.radio.source_sets import open_catalogue
 from rgkeras.errors import InputError
 from rgkeras.tables.files import write_table

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 from rgkeras.data.open import open_data
 from rgkeras.data.preparation import FIRST
-from rgkeras.data.radio.catalogue import read_catalogue
+from rgkeras.data.radio.catalogues.reading import read_catalogue
 from rgkeras.data.radio.cutouts import sky_columns
 from rgkeras.data.radio.fits_image import FitsImage
 from rgkeras.errors import InputError

@@ -8,7 +8,7 @@ import pytest
 from astropy.table import Table
 from numpy.testing import assert_allclose, assert_array_equal
 
-from rgkeras.data.radio.catalogue import read_catalogue
+from rgkeras.data.radio.catalogues.reading import read_catalogue
 from rgkeras.errors import InputError
 from rgkeras.tables.files import read_table, write_table
 from tests.radio_sky import save, sky

@@ -9,7 +9,7 @@ import numpy as np
 from rgkeras.arrays import Array
 from rgkeras.data.image_set import Members, Rows
 from rgkeras.data.options import DataOptions
-from rgkeras.data.radio.catalogue import Catalogue
+from rgkeras.data.radio.catalogues.reading import Catalogue
 from rgkeras.data.radio.sources.cache import found_components, joined_components
 from rgkeras.data.radio.sources.components import Components, Joined
 from rgkeras.data.radio.sources.names import component_names, position_names

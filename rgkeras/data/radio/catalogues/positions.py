@@ -10,7 +10,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from rgkeras.arrays import Array
-from rgkeras.data.radio.angles import position
+from rgkeras.data.radio.catalogues.angles import position
 from rgkeras.data.radio.fits_image import table_header
 from rgkeras.data.radio.frames import ICRS, Frame, named_frame
 from rgkeras.errors import InputError

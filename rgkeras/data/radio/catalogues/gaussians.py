@@ -9,9 +9,9 @@ import numpy as np
 
 from rgkeras.arrays import Array
 from rgkeras.data.options import DataOptions
-from rgkeras.data.radio import conventions
-from rgkeras.data.radio.angles import angles
 from rgkeras.data.radio.atlas import find_mosaics
+from rgkeras.data.radio.catalogues import conventions
+from rgkeras.data.radio.catalogues.angles import angles
 from rgkeras.data.radio.cutouts import given_beam
 from rgkeras.data.radio.fits_image import FitsImage
 from rgkeras.data.radio.sources.components import Components

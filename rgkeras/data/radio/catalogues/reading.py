@@ -10,9 +10,9 @@ from rgkeras.arrays import linked_groups
 from rgkeras.data.image_set import UNLABELLED, Texts
 from rgkeras.data.labels import one_spelling
 from rgkeras.data.options import DataOptions
-from rgkeras.data.radio.conventions import FIELDS
-from rgkeras.data.radio.gaussians import Gaussians
-from rgkeras.data.radio.positions import read_positions
+from rgkeras.data.radio.catalogues.conventions import FIELDS
+from rgkeras.data.radio.catalogues.gaussians import Gaussians
+from rgkeras.data.radio.catalogues.positions import read_positions
 from rgkeras.data.radio.sources.components import Components
 from rgkeras.data.sky import ARCSECOND, ra_and_dec, unit_vectors
 from rgkeras.errors import InputError

@@ -1,0 +1,1 @@
+"""Tables of sky positions, as source finders and surveys write them."""
