@@ -210,3 +210,11 @@ def test_a_fits_table_is_the_same_however_many_blocks_it_is_written_in(
     api.sources("rows.csv", "blocks.fits", components=True)
     assert (tmp_path / "blocks.fits").read_bytes() == (tmp_path / "whole.fits").read_bytes()
     assert Table.read("blocks.fits")["id"].tolist() == field["FIRST"].tolist()
+
+
+@pytest.mark.parametrize(
+    "name", ["askap/image.i.SB9602.cont.taylor.0.restored.fits", "lotss/P218+55-mosaic.fits"]
+)
+def test_the_point_sources_of_a_small_deep_field_stay_apart(real_data, name):
+    components = api.sources(real_data / "radio_fits" / name)["components"]
+    assert len(components) > 5 and components.max() == 1

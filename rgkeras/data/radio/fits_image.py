@@ -282,6 +282,9 @@ class FitsImage:
         from astropy.io import fits
         from astropy.wcs import WCS
 
+        missing = InputError(f"{self.name} has no sky coordinates (CTYPE, CRVAL, CDELT).")
+        if not self.header.text(f"CTYPE{self._axes[0]}"):
+            raise missing
         with warnings.catch_warnings(action="ignore"):
             try:
                 header = fits.Header.fromstring(self.header.cards(_WCS_KEY))
@@ -299,7 +302,7 @@ class FitsImage:
                 complaint = str(error).strip().rpartition("\n")[2]
                 raise InputError(f"{self.name} has unusable sky coordinates: {complaint}") from None
         if not wcs.has_celestial:
-            raise InputError(f"{self.name} has no sky coordinates (CTYPE, CRVAL, CDELT).")
+            raise missing
         return wcs
 
     @cached_property

@@ -13,6 +13,7 @@ BLOCK = 50_000  # Rows or pairs at a time, to bound the memory.
 RING = (20, 60)  # Beams: beyond most of a galaxy's own components, yet within a small field.
 # Components a square beam in a shallow survey, and the power of flux by which they thin out.
 SPARSEST, COUNT_SLOPE = 2e-4, -0.7
+COMPACT, OWN_POINTS = 1.5, 3  # Flux over peak; and how many such one galaxy often has.
 
 
 class Pairs(NamedTuple):
@@ -27,12 +28,12 @@ def density(patches: Patches) -> Array:
     """Around each component, how many a square arcsecond are at least as bright.
 
     A few rows, or a selection from a survey, cannot show how crowded their sky is. So the answer
-    is never below that of a shallow survey.
+    is never below that of a shallow survey, or than the point sources nearby imply.
     """
     from scipy.spatial import KDTree
 
     above_limit = np.maximum(patches.flux / patches.noise / FAINTEST, 1)
-    least = SPARSEST * above_limit**COUNT_SLOPE / patches.beam**2
+    least = np.maximum(SPARSEST, _crowding(patches)) * above_limit**COUNT_SLOPE / patches.beam**2
     if len(patches) < 16:
         return least
     step = max(1, min(len(patches) // 2000, 32))
@@ -46,6 +47,25 @@ def density(patches: Patches) -> Array:
     usual = around[:, around.shape[1] // 4 : -around.shape[1] // 4].mean(axis=1)
     share = 1 - np.searchsorted(np.sort(patches.flux), patches.flux) / len(patches)
     return np.maximum(least, usual[tree.query(patches.place)[1]] * share)
+
+
+def _crowding(patches: Patches) -> Array:
+    """Point sources a square beam, in a field that is too small to hold the ring."""
+    from scipy.spatial import KDTree
+
+    points = patches.place[patches.flux < COMPACT * patches.peak]
+    if len(points) <= OWN_POINTS or len(patches) > BLOCK:
+        return np.zeros(len(patches))
+    apart, near = KDTree(points).query(patches.place, min(16, len(points)))
+    is_near = (apart < REACH * patches.beam[:, None])[..., None]
+    offsets = (points[near] - patches.place[:, None]) / patches.beam[:, None, None] * is_near
+    count = is_near.sum(axis=1)
+    middle = offsets.sum(axis=1) / np.maximum(count, 1)
+    spread = ((offsets - middle[:, None]) ** 2 * is_near).sum(axis=(1, 2)) / np.maximum(
+        count[:, 0], 1
+    )
+    # A square field has six times the mean square of the distances from its middle.
+    return (count[:, 0] - OWN_POINTS) / np.maximum(6 * spread, RING[0] ** 2 * np.pi)
 
 
 def near_pairs(patches: Patches, island: Array) -> Pairs:
