@@ -31,7 +31,7 @@ from timing import hardware
 from rgkeras.inference.model import load_model
 from tfds_builders.simulated_galaxies.simulation import simulate
 
-SHIPPED = Path(__file__).parents[1] / "saved_models" / "mirabest" / "1"
+SHIPPED = Path(__file__).parents[1] / "saved_models" / "mirabest" / "2"
 URL = "/v1/models/mirabest"
 PIXELS = np.stack([simulate(5, index).pixels for index in range(64)])
 

@@ -1,6 +1,7 @@
 """The guide's commands, on a mosaic pieced together from simulated galaxies."""
 
 import numpy as np
+from astropy.coordinates import SkyCoord
 from astropy.table import Table
 
 from rgkeras.recipes.radio import recipe
@@ -13,7 +14,7 @@ ACROSS = 12
 
 
 def make_files(folder):
-    """Returns each source's class, by name."""
+    """Returns a function from positions to the nearest galaxies' classes."""
     galaxies = [simulate(3, index) for index in range(ACROSS**2)]
     stamps = np.reshape([each.pixels for each in galaxies], (ACROSS, ACROSS, SIDE, SIDE))
     noise = np.random.default_rng(0).normal(0, 1, (ACROSS * SIDE,) * 2)
@@ -21,13 +22,14 @@ def make_files(folder):
     sky = (1e-4 * (np.hstack(np.hstack(stamps)) + noise)).astype(np.float32)
     wcs = radio_sky.save(folder / "mosaics" / "field.fits", sky)
     rows, columns = (np.indices((ACROSS, ACROSS)).reshape(2, -1) + 0.5) * SIDE - 0.5
-    ra, dec = wcs.all_pix2world(columns, rows, 0)
-    names = np.array([f"S{index}" for index in range(len(galaxies))])
-    sizes = np.array([each.size for each in galaxies])
-    write_table(
-        folder / "sources.csv", [{"Source_Name": names, "RA": ra, "DEC": dec, "Maj": sizes}]
-    )
-    return {name: CLASSES[each.label] for name, each in zip(names, galaxies, strict=True)}
+    galaxy_places = wcs.pixel_to_world(columns, rows)
+    classes = np.array([CLASSES[each.label] for each in galaxies])
+
+    def truth(ra, dec):
+        places = SkyCoord(np.asarray(ra, float), np.asarray(dec, float), unit="deg")
+        return classes[places.match_to_catalog_sky(galaxy_places)[0]]
+
+    return truth
 
 
 def test_the_guide(tmp_path, monkeypatch, cli, brief):
@@ -39,11 +41,11 @@ def test_the_guide(tmp_path, monkeypatch, cli, brief):
         cli(*command)
         if command[0] == "suggest":
             asked = read_table(tmp_path / "labels.csv", as_text=True)
-            answers = np.array([truth[name] for name in asked["id"]])
+            answers = truth(asked["ra"], asked["dec"])
             write_table(tmp_path / "labels.csv", [{**asked, "label": answers}])
 
     table = Table.read(tmp_path / "classified.fits")
-    assert {"RA", "DEC", "Maj", "p_FRI", "novelty"} <= set(table.colnames)
+    assert {"source_size", "components", "p_FRI", "novelty"} <= set(table.colnames)
     table = table[table["status"] == "ok"]
     assert len(table) > 110
-    assert np.mean([truth[row["id"]] == row["label"] for row in table]) > 0.7
+    assert np.mean(truth(table["source_ra"], table["source_dec"]) == table["label"]) > 0.7
