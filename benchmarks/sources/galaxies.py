@@ -4,7 +4,8 @@
 
 A galaxy's rows are those within 0.6 of its size plus 6″ of its host, or 10″ for sources found in an
 image, and its answer is that of the brightest. Hosts' positions serve only to say so. The centring
-network is fitted again for each fold, without that fold's hosts.
+network is fitted again for each fold, without that fold's hosts. So is the model, which is trained as
+the shipped one is, on MiraBest's cutouts. Two more rows train on the catalogue's sources instead.
 """
 
 import sys
@@ -125,29 +126,37 @@ def inputs(out: Path, data: Path) -> tuple[Fields, Array, dict[str, Input]]:
     return fields, fold, found
 
 
+def models(out: Path, seed: int, data: Path, held: int) -> Iterator[tuple[str, str, Path]]:
+    """Each row's title, its input, and a model that has seen no label of this fold."""
+    fields, fold, given = inputs(out, data)
+    cutouts, run = open_data("mirabest", manual_dir=data), out / f"cutouts-{seed}-{held}"
+    apart, galaxy = fields.nearest(cutouts)
+    api.train(
+        cutouts[(apart < 10 * ARCSECOND) & (fold[galaxy % len(fold)] != held)], run, seed=seed
+    )
+    yield from ((name, name, run) for name in given)
+
+    sources, brightest = given[ROWS].sources, given[ROWS].brightest
+    api.pretrain(sources, featuriser := out / f"featuriser-{seed}", seed=seed)
+    known, labels = (fold != held) & (brightest >= 0), np.full(len(sources), "", "U4")
+    labels[brightest[known]] = fields.hosts.label[known]
+    for title, budget in (("all", {}), ("50 chosen", {"labels": 50, "choose": True})):
+        run = out / f"{title}-{seed}-{held}"
+        api.train(replace(sources, labels=labels), run, start_from=featuriser, seed=seed, **budget)
+        yield f"Trained on the rows and fields, {title} labels", ROWS, run
+
+
 def five_fold(out: Path, seed: int, data: Path) -> Scores:
     fields, fold, given = inputs(out, data)
-    truth, (sources, _) = fields.hosts.label.to_numpy(str), given[ROWS]
-    featuriser, brightest = out / f"featuriser-{seed}", given[ROWS].brightest
-    api.pretrain(sources, featuriser, seed=seed)
+    truth = fields.hosts.label.to_numpy(str)
     answers: dict[str, Array] = {}
     for held in range(FOLDS):
-        known = (fold != held) & (brightest >= 0)
-        labels = np.full(len(sources), "", truth.dtype)
-        labels[brightest[known]] = truth[known]
-        for few in (False, True):
-            run = out / f"{'chosen' if few else 'all'}-{seed}-{held}"
-            budget = {"labels": 50, "choose": True} if few else {}
-            api.train(
-                replace(sources, labels=labels), run, start_from=featuriser, seed=seed, **budget
-            )
-            for name in [ROWS] if few else given:
-                each, title = given[name], f"{name}, 50 chosen labels" if few else name
-                kept = answers.setdefault(title, np.zeros((len(truth), 3), object))
-                own = [each.own[galaxy] for galaxy in np.flatnonzero(fold == held)]
-                wanted = np.setdiff1d(np.concatenate(own), [-1])
-                rows = api.predict(run, each.sources[wanted])
-                kept[fold == held] = [answer(rows, wanted, places) for places in own]
+        for title, name, run in models(out, seed, data, held):
+            kept = answers.setdefault(title, np.zeros((len(truth), 3), object))
+            own = [given[name].own[galaxy] for galaxy in np.flatnonzero(fold == held)]
+            wanted = np.setdiff1d(np.concatenate(own), [-1])
+            rows = api.predict(run, given[name].sources[wanted])
+            kept[fold == held] = [answer(rows, wanted, places) for places in own]
 
     for title, kept in answers.items():
         likeliest, label, labelled = kept.T
@@ -184,7 +193,7 @@ def share(out: Path, seed: int, data: Path) -> Scores:
     for held in range(FOLDS):
         rows = np.unique(np.concatenate([own[galaxy] for galaxy in np.flatnonzero(fold == held)]))
         write_table(out / "rows.csv", [{n: v[rows] for n, v in sources.members.table.items()}])
-        found = api.diagnose(out / f"all-{seed}-{held}", out / "rows.csv", image=fields.folder)
+        found = api.diagnose(out / f"cutouts-{seed}-{held}", out / "rows.csv", image=fields.folder)
         estimates.append(found["class_fractions"]["FRII"]["estimate"])
     yield "FRII share", "estimated", np.mean(estimates)
     yield "FRII share", "true", np.mean(fields.hosts.label == "FRII")

@@ -12,7 +12,7 @@ from rgkeras.arrays import Array
 from rgkeras.data.image_set import Pixels, Status
 from rgkeras.data.point_sources import WIDEST, is_point_source
 from rgkeras.data.preparation import FIRST, Preparation
-from rgkeras.data.radio.centring import has_own_emission, host_offset
+from rgkeras.data.radio.centring import Emission, has_own_emission, host_offset
 from rgkeras.data.radio.resampling import (
     FWHM,
     SAME,
@@ -126,7 +126,7 @@ def prepare(plane: Plane, target: Target, preparation: Preparation) -> Cut:
         and (is_as_published or has_own_emission(field, size, least, beam / scale))
     ):
         return Cut(np.zeros(preparation.shape, np.uint8), Status.BLANK, target.centre, steps)
-    is_whole = _is_whole(known, target, scale, beam)
+    is_whole = _is_whole(field, known, target, scale, beam)
     if (
         preparation.follows_source
         and (offset := steps @ host_offset(field, size, target.is_host)).any()
@@ -169,11 +169,19 @@ def model_scale_and_beam(preparation: Preparation) -> tuple[float, float]:
     return preparation.pixel_scale, preparation.beam
 
 
-def _is_whole(known: NDArray[np.bool_], target: Target, scale: float, beam: float) -> bool:
-    radius = np.fmax(MASK_RADIUS * target.size, 5 * beam) / scale
+def _is_whole(field: Floats, known: Array, target: Target, scale: float, beam: float) -> bool:
+    """Whether there are data near the centre, round the emission, and where its twin would lie."""
+    if known.all():
+        return True
+    side, radius = len(known), np.fmax(MASK_RADIUS * target.size, 5 * beam) / scale
     if target.in_mosaic and math.isnan(target.size):
-        radius = len(known) / 4
-    return bool(known.all() or known[_within(radius, len(known))].all())
+        radius = side / 4
+    places = Emission.of(field * _within(radius, side)).places
+    places = np.concatenate([places, -places])[:, None] + beam / scale * 1j ** np.arange(4)
+    rows, columns = (
+        np.rint([places.real, places.imag] + np.float32(side - 1) / 2).astype(int).clip(0, side - 1)
+    )
+    return bool(known[_within(5 * beam / scale, side)].all() and known[rows, columns].all())
 
 
 def _status(pixels: Pixels, is_whole: bool, target: Target, preparation: Preparation) -> Status:

@@ -5,6 +5,8 @@ from typing import NamedTuple, Self
 
 from rgkeras.arrays import Array
 
+JANSKYS = {"Jy": 1, "mJy": 1e-3, "uJy": 1e-6}
+
 
 @dataclass(frozen=True)
 class Components:

@@ -9,10 +9,8 @@ from scipy import ndimage
 
 from rgkeras.arrays import Array
 from rgkeras.console import log
-from rgkeras.data.radio.sources.components import Components
+from rgkeras.data.radio.sources.components import JANSKYS, Components
 from rgkeras.data.sky import ARCSECOND, unit_vectors
-
-_JANSKYS = {"Jy": 1, "mJy": 1e-3, "uJy": 1e-6}
 
 
 class Sighted(NamedTuple):
@@ -59,7 +57,7 @@ def _together(parts: list[Components]) -> Components:
         log.warning("Only some of the images state their unit in BUNIT; fluxes are as they were.")
     start, renumbered = 0, []
     for part in parts:
-        scale = _JANSKYS[part.flux_unit] / _JANSKYS[units[0]] if "" not in units else 1
+        scale = JANSKYS[part.flux_unit] / JANSKYS[units[0]] if "" not in units else 1
         fluxes = {name: scale * getattr(part, name) for name in ("flux", "peak", "noise")}
         island = start + np.unique(part.island, return_inverse=True)[1]
         renumbered.append(replace(part, island=island, **fluxes))

@@ -13,6 +13,7 @@ BLOCK = 50_000  # Rows or pairs at a time, to bound the memory.
 RING = (20, 60)  # Beams: beyond most of a galaxy's own components, yet within a small field.
 # Components a square beam in a shallow survey, and the power of flux by which they thin out.
 SPARSEST, COUNT_SLOPE = 2e-4, -0.7
+SKY_COUNT = 90 / 3600**2  # Above 1 mJy at 1.4 GHz, a square arcsecond. Lower frequencies have more.
 COMPACT, OWN_POINTS = 1.5, 3  # Flux over peak; and how many such one galaxy often has.
 
 
@@ -28,12 +29,13 @@ def density(patches: Patches) -> Array:
     """Around each component, how many a square arcsecond are at least as bright.
 
     A few rows, or a selection from a survey, cannot show how crowded their sky is. So the answer
-    is never below that of a shallow survey, or than the point sources nearby imply.
+    is never below that of a shallow survey, of the sky's known counts, or of the points nearby.
     """
     from scipy.spatial import KDTree
 
     above_limit = np.maximum(patches.flux / patches.noise / FAINTEST, 1)
     least = np.maximum(SPARSEST, _crowding(patches)) * above_limit**COUNT_SLOPE / patches.beam**2
+    least = np.maximum(least, SKY_COUNT * (1000 * patches.jansky) ** COUNT_SLOPE)
     if len(patches) < 16:
         return least
     step = max(1, min(len(patches) // 2000, 32))

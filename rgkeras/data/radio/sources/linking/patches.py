@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from rgkeras.arrays import Array
-from rgkeras.data.radio.sources.components import Components
+from rgkeras.data.radio.sources.components import JANSKYS, Components
 
 ARCSECONDS = 180 * 3600 / np.pi  # In a radian.
 FWHM_SQUARED = 8 * np.log(2)  # Of a Gaussian of unit variance.
@@ -23,6 +23,7 @@ class Patches:
         place: Vectors from the centre of a sphere on which an arcsecond has length 1.
         shape: Second moments (east², north², east × north), as deconvolved full widths squared.
         has_shape: False where the shape was only guessed from the flux and the peak.
+        jansky: The flux in Jy, or infinite if its unit is unknown.
     """
 
     place: Array
@@ -33,6 +34,7 @@ class Patches:
     noise: Array
     beam: Array
     count: Array
+    jansky: Array
 
     def __len__(self) -> int:
         return len(self.flux)
@@ -67,6 +69,7 @@ class Patches:
             noise=mean(self.noise),
             beam=mean(self.beam),
             count=np.bincount(group, self.count),
+            jansky=np.bincount(group, self.jansky),
         )
 
 
@@ -110,6 +113,7 @@ def patches_of(components: Components) -> Patches:
         noise=_filled(_positive(components.noise), np.quantile(peak, 0.03) / FAINTEST),
         beam=beam,
         count=np.ones(len(flux), np.float32),
+        jansky=flux.astype(np.float32) * JANSKYS.get(components.flux_unit, np.inf),
     )
 
 
