@@ -4,8 +4,8 @@
 
 A galaxy's rows are those within 0.6 of its size plus 6″ of its host, or 10″ for sources found in an
 image, and its answer is that of the brightest. Hosts' positions serve only to say so. The centring
-network is fitted again for each fold, without that fold's hosts. So is the model, which is trained as
-the shipped one is, on MiraBest's cutouts. Two more rows train on the catalogue's sources instead.
+network is fitted again for each fold, without that fold's hosts. So is the model, which is trained
+as the shipped one is, on MiraBest's cutouts. Two more rows train on the catalogue's sources.
 """
 
 import sys
@@ -28,6 +28,7 @@ from rgkeras.data.image_set import ImageSet, Prepared
 from rgkeras.data.open import open_data
 from rgkeras.data.preparation import FIRST, Preparation
 from rgkeras.data.radio import centring
+from rgkeras.data.sky import ARCSECOND
 from rgkeras.parallel import in_order
 from rgkeras.recipes import named_recipe
 from rgkeras.tables.files import write_table

@@ -41,6 +41,10 @@ class Emission(NamedTuple):
         return cls(places, flat[lit].astype(np.float32), is_peak)
 
 
+def pixels_at(places: Array, side: int) -> Array:
+    return np.rint(np.stack([places.real, places.imag]) + (side - 1) / 2).astype(int)
+
+
 def has_own_emission(field: Array, size: float, least: float, beam: float) -> bool:
     """Something at the position or within the source's `size`; or else a lobe on either side.
 
@@ -115,8 +119,7 @@ def candidates(field: Array, size: float, is_host: bool) -> tuple[Array, Array] 
     offsets = places[some] - found.astype(np.complex64)[:, None]
     spread, distances = np.abs(offsets[1]) @ weights[:, 1] + 1, np.abs(offsets) + 0.5
     ways, top = offsets / (distances + 1), strength.max()
-    at = np.rint([found.real, found.imag] + np.float32(len(field) - 1) / 2).astype(int)
-    at = at.clip(3, len(field) - 4)
+    at = pixels_at(found, len(field)).clip(3, len(field) - 4)
     here = field[*at] / top
     ring = field[*(at[:, None] + 3 * _AROUND)] / top / (here + 0.05)
     return found, np.column_stack(

@@ -12,7 +12,7 @@ from rgkeras.arrays import Array
 from rgkeras.data.image_set import Pixels, Status
 from rgkeras.data.point_sources import WIDEST, is_point_source
 from rgkeras.data.preparation import FIRST, Preparation
-from rgkeras.data.radio.centring import Emission, has_own_emission, host_offset
+from rgkeras.data.radio.centring import Emission, has_own_emission, host_offset, pixels_at
 from rgkeras.data.radio.resampling import (
     FWHM,
     SAME,
@@ -122,7 +122,7 @@ def prepare(plane: Plane, target: Target, preparation: Preparation) -> Cut:
     is_as_published = not (preparation.follows_source or target.in_mosaic)
     if not (
         known[side // 2 - 1 : side // 2 + 1, side // 2 - 1 : side // 2 + 1].any()
-        and field.max() > max(field.min(), least)
+        and field.max() > max(float(field.min()), least)
         and (is_as_published or has_own_emission(field, size, least, beam / scale))
     ):
         return Cut(np.zeros(preparation.shape, np.uint8), Status.BLANK, target.centre, steps)
@@ -178,10 +178,8 @@ def _is_whole(field: Floats, known: Array, target: Target, scale: float, beam: f
         radius = side / 4
     places = Emission.of(field * _within(radius, side)).places
     places = np.concatenate([places, -places])[:, None] + beam / scale * 1j ** np.arange(4)
-    rows, columns = (
-        np.rint([places.real, places.imag] + np.float32(side - 1) / 2).astype(int).clip(0, side - 1)
-    )
-    return bool(known[_within(5 * beam / scale, side)].all() and known[rows, columns].all())
+    near = known[_within(5 * beam / scale, side)]
+    return bool(near.all() and known[*pixels_at(places, side).clip(0, side - 1)].all())
 
 
 def _status(pixels: Pixels, is_whole: bool, target: Target, preparation: Preparation) -> Status:

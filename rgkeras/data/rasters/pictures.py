@@ -81,10 +81,11 @@ def prepare_picture(picture: Pixels, preparation: Preparation) -> Pixels:
         picture = np.atleast_3d(np.asarray(image.convert("RGB" if bands == 3 else "L")))
     if preparation.kind == "earth":
         return resize(picture, size)
-    corner = np.array(picture.shape[:2]) // 2 - size // 2  # Pixel n // 2 is the centre.
+    top, left = (side // 2 - size // 2 for side in picture.shape[:2])  # Pixel n // 2 is the centre.
     if preparation.follows_source:
-        corner += host_offset(square(picture[..., 0], *corner, size), np.nan, is_host=True)
-    return square(picture, *corner, size)
+        down, right = host_offset(square(picture[..., 0], top, left, size), np.nan, is_host=True)
+        top, left = top + down, left + right
+    return square(picture, top, left, size)
 
 
 def resize(image: Pixels, size: int) -> Pixels:
