@@ -24,5 +24,5 @@ EXPOSE 8501
 HEALTHCHECK --interval=15s --timeout=3s \
     CMD python -c "import urllib.request as r; r.urlopen('http://127.0.0.1:8501/healthz')"
 ENTRYPOINT ["rgkeras"]
-# Inside a container, loopback would be out of the host's reach.
-CMD ["serve", "/models", "--host", "0.0.0.0"]
+# Inside a container, loopback would be out of the host's reach. RGKERAS_TOKEN still sets a token.
+CMD ["serve", "/models", "--host", "0.0.0.0", "--no-token"]

@@ -24,7 +24,13 @@ def export(run: PathLike, out: PathLike, *, no_examples: bool = False) -> Path:
     source, out = RunFolder(Path(run)), Path(out)
     source.require_finished()
     model = Model(source.path)
-    if out.is_file() or RunFolder(out).is_started or RunFolder(out).onnx_model.exists():
+    holds_models = any(out.glob("[!.]*/[0-9]*/model.onnx"))
+    if (
+        holds_models
+        or out.is_file()
+        or RunFolder(out).is_started
+        or RunFolder(out).onnx_model.exists()
+    ):
         raise InputError(f"{out} is not a folder of versions; give --out saved_models/NAME.")
     with muted():
         from rgkeras.export.models import write_checked_models

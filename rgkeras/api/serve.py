@@ -1,5 +1,6 @@
 """Serve exported models over HTTP."""
 
+from ipaddress import ip_address
 from pathlib import Path
 
 from rgkeras.console import log
@@ -14,16 +15,20 @@ def serve(
     *,
     host: str = "127.0.0.1",
     token: str | None = None,
+    no_token: bool = False,
 ) -> None:
     """Serve every model under `folder` until interrupted. By default, the model that ships.
 
     Args:
         token: If given, every request but the health check must carry it as a bearer token.
+        no_token: Serve with none on an address that other machines can reach.
     """
     from rgkeras.serving import web
     from rgkeras.serving.app import serving_app
     from rgkeras.serving.repository import Repository
 
+    if token is not None and not token.strip():
+        raise InputError("The token is empty; give --token, or RGKERAS_TOKEN, a secret.")
     repository = Repository(Path(folder or SHIPPED))
     repository.refresh()
     if not repository.models:
@@ -31,5 +36,16 @@ def serve(
             f"{folder} holds no exported model; make one with `rgkeras export RUN --out "
             f"{folder}/NAME`."
         )
+    if not (token or no_token or _is_loopback(host)):
+        raise InputError(
+            f"Anyone who can reach {host} could use this server; give --token, or --no-token."
+        )
     app = serving_app(repository, token)
     web.run(app, web.listen(host, port), lambda url: log.info(f"Listening on {url}"))
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

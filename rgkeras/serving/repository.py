@@ -25,7 +25,8 @@ class Repository:
         self._tried: dict[Path, tuple[str, Model | None]] = {}
 
     def refresh(self) -> None:
-        is_one_model = bool(versions(self.folder))
+        # A model may be named by a number. Its folder then holds versions in turn.
+        is_one_model = any(not versions(each) for each in versions(self.folder).values())
         folders = [self.folder.resolve()] if is_one_model else sorted(self.folder.glob("[!.]*"))
         tried: dict[Path, tuple[str, Model | None]] = {}
         models: dict[str, dict[int, Model]] = {}

@@ -44,6 +44,8 @@ def options_in(query: QueryParams) -> DataOptions:
     try:
         scale, beam = (float(query[k]) if k in query else None for k in ("pixel_scale", "beam"))
     except ValueError:
-        raise InputError("pixel_scale and beam must be numbers of arcseconds.") from None
+        scale = beam = np.nan
+    if not all(each is None or 0 < each < np.inf for each in (scale, beam)):
+        raise InputError("pixel_scale and beam must be positive numbers of arcseconds.")
     bands = query["band_names"].split(",") if "band_names" in query else None
     return {"pixel_scale": scale, "beam": beam, "band_names": bands}

@@ -1,5 +1,6 @@
 """What the server and the labelling page share: errors as JSON, limits, and the socket."""
 
+import asyncio
 import socket
 from collections.abc import Callable
 from typing import Any
@@ -18,6 +19,7 @@ from rgkeras.errors import InputError
 MAX_BODY = 64 * 2**20
 MAX_REQUESTS = 128
 MAX_BYTES_HELD = 4 * MAX_BODY
+SECONDS_A_BODY, SECONDS_SILENT = 120, 10
 _SECONDS_TO_FINISH = 10
 
 
@@ -54,7 +56,7 @@ def new_app(**settings: Any) -> FastAPI:
 
 
 class _Limits:
-    """Refuse a body that is too large, and requests beyond those that can wait."""
+    """Refuse a body that is too large or too slow, and requests beyond those that can wait."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
@@ -64,11 +66,20 @@ class _Limits:
         if scope.get("method") != "POST":
             return await self.app(scope, receive, send)
         declared, received = int(dict(scope["headers"]).get(b"content-length", 0)), 0
+        now, is_whole = asyncio.get_running_loop().time, False
+        deadline = now() + SECONDS_A_BODY
 
         async def counted() -> Message:
-            nonlocal received
+            nonlocal received, is_whole
             self._admit(declared)
-            message = await receive()
+            try:
+                async with asyncio.timeout_at(
+                    None if is_whole else min(deadline, now() + SECONDS_SILENT)
+                ):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(408, "The body came too slowly; send it again.") from None
+            is_whole = not message.get("more_body")
             size = len(message.get("body", b""))
             received, self.bytes_held = received + size, self.bytes_held + size
             self._admit(received)

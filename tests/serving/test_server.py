@@ -12,9 +12,11 @@ from pathlib import Path
 import httpx
 import numpy as np
 import pytest
+import rasterio
 from fastapi.testclient import TestClient
 
 from rgkeras import api
+from rgkeras.errors import InputError
 from rgkeras.inference.model import load_model
 from rgkeras.serving import batcher, web
 from rgkeras.serving.app import serving_app
@@ -92,6 +94,7 @@ def test_an_upload_gets_what_predict_gives(client, real_data):
         (":predict", {"inputs": [ONE], "signature_name": "x"}, 400, "serving_default"),
         (":upload", b"SIMPLE", 400, "multipart"),
         (":upload?beam=wide", b"", 400, "arcseconds"),
+        (":upload?pixel_scale=nan", b"", 400, "arcseconds"),
         ("/versions/2:predict", {"inputs": [ONE]}, 404, "no version '2'"),
         ("..:predict", {"inputs": [ONE]}, 404, "no model"),
         (":classify", {"inputs": [ONE]}, 400, "no route"),
@@ -117,6 +120,55 @@ def test_the_token_guards_all_but_health(models):
     assert client.get("/healthz").status_code == 200
     for header, code in (("", 401), ("Bearer wrong", 401), ("Bearer secret", 200)):
         assert client.get(URL, headers={"Authorization": header}).status_code == code
+
+
+@pytest.mark.parametrize(
+    ("arguments", "variable", "message"),
+    [
+        (["--token", ""], None, "token is empty"),
+        ([], "", "token is empty"),
+        (["--host", "0.0.0.0"], None, "or --no-token"),
+    ],
+)
+def test_a_server_is_never_left_open_by_mistake(cli, monkeypatch, arguments, variable, message):
+    monkeypatch.setattr(web, "listen", None)  # So that no port opens, whatever happens.
+    if variable is not None:
+        monkeypatch.setenv("RGKERAS_TOKEN", variable)
+    assert message in cli("serve", *arguments, status=1)
+
+
+def test_stalled_bodies_give_up_their_places(client, monkeypatch):
+    monkeypatch.setattr(web, "SECONDS_SILENT", 0.1)
+    monkeypatch.setattr(web, "MAX_REQUESTS", 2)
+
+    async def stalled():
+        yield b"{"
+        await asyncio.sleep(60)
+
+    async def statuses():
+        transport = httpx.ASGITransport(client.app)
+        async with httpx.AsyncClient(transport=transport, base_url="http://test") as each:
+            replies = await asyncio.gather(
+                *(each.post(f"{URL}:predict", content=stalled()) for _ in range(2))
+            )
+            replies.append(await each.post(f"{URL}:predict", json={"inputs": [ONE]}))
+        return [reply.status_code for reply in replies]
+
+    assert asyncio.run(statuses()) == [408, 408, 200]
+
+
+def test_an_upload_cannot_name_another_file(client, tmp_path):
+    with rasterio.open(tmp_path / "a.tif", "w", "GTiff", 300, 300, 1, dtype="uint8") as raster:
+        raster.update_tags(ns="OVERVIEWS", OVERVIEW_FILE=str(tmp_path / "private.tif"))
+    reply = client.post(f"{URL}:upload", files={"file": (tmp_path / "a.tif").read_bytes()})
+    assert reply.status_code == 400 and "names another file" in reply.json()["error"]
+
+
+def test_no_name_takes_the_other_models_offline(models, radio_featuriser):
+    shutil.copytree(MODEL.folder, models / "2027" / "1")
+    with pytest.raises(InputError, match="saved_models/NAME"):
+        api.export(radio_featuriser, models)
+    assert client_of(models).get("/v1/models").json() == {"2027": ["1"], "mirabest": ["1"]}
 
 
 def test_waiting_requests_run_together_and_each_gets_its_own_answer(monkeypatch):

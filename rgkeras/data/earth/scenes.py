@@ -70,6 +70,10 @@ def _damage_reported() -> Iterator[None]:
         yield
     except RasterioError as error:
         raise InputError(f"it is damaged ({error.__cause__ or error})") from error
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"its metadata are not UTF-8 ({error.object[:40]!r}); rename that"
+        ) from None
 
 
 class Scene:
@@ -96,6 +100,14 @@ class Scene:
             raise InputError(
                 f"it claims {dataset.width:,} × {dataset.height:,} pixels in {dataset.count} "
                 f"bands; the limits are {MAX_SCENE_SIDE:,} pixels a side and {MAX_BANDS} bands"
+            )
+        # GDAL would read that file or address in its place, wherever pixels are averaged down.
+        if dataset.get_tag_item("OVERVIEW_FILE", "OVERVIEWS") is not None:
+            raise InputError("it names another file for its overviews; copy it with gdal_translate")
+        pages = [text.partition("(")[2] for text in dataset.tags(ns="SUBDATASETS").values()]
+        if (count := pages.count(f"{dataset.width}P x {dataset.height}L x {dataset.count}B)")) > 1:
+            raise InputError(
+                f"it has {count} pages; save them as the bands of one page, or as files"
             )
         if dataset.dtypes[0].startswith("complex"):
             raise InputError("its values are complex; save their amplitude")
@@ -235,6 +247,9 @@ class Scene:
         alpha_is_data = MaskFlags.alpha in flags and len(self._layers) == dataset.count
         if MaskFlags.all_valid not in flags and not alpha_is_data:
             missing |= dataset.read_masks(numbers, **request) == 0
+        elif alpha := sorted({*dataset.indexes} - {*_data_bands(dataset)}):
+            # GDAL makes a mask of alpha only where it is the second band or the fourth.
+            missing |= dataset.read(alpha[:1], **request | {"out_shape": (1, *shape)}) == 0
         return values, missing
 
     def _read_colours(self, palette: Pixels, window: Window, shape: tuple[int, int]) -> _Masked:
