@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Unpack, cast
@@ -11,7 +12,7 @@ import numpy as np
 
 from rgkeras.console import counted, log
 from rgkeras.data.image_set import ImageSet
-from rgkeras.data.labels import were_chosen
+from rgkeras.data.labels import one_spelling, were_chosen
 from rgkeras.data.named.packs import test_split
 from rgkeras.data.open import Data, open_data, open_labelled
 from rgkeras.data.options import DataOptions
@@ -85,6 +86,7 @@ def train(
     if test is None and isinstance(data, str) and not Path(data).exists():
         test = test_split(data)
     tested = None if test is None else open_data(test, plan.preparation, **options)
+    tested = tested and replace(tested, labels=one_spelling(tested.labels, images.classes))
 
     inputs = read_inputs(images, pools, tested, plan.preparation)
     known = inputs.data.labelled()

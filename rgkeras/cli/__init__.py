@@ -5,7 +5,9 @@ Commands import the API only when they run, so that `--help` is instant.
 
 import logging
 import sys
+from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import typer
 
@@ -42,6 +44,21 @@ def build_app() -> typer.Typer:
     return app
 
 
+def _refuse_repeats(command: Any, arguments: Sequence[str]) -> None:
+    """Of an option that takes one value, Typer would keep the last and drop the rest."""
+    for word in arguments[:2]:
+        command = getattr(command, "commands", {}).get(word, command)
+    given = Counter(word.partition("=")[0] for word in arguments)
+    for each in command.params:
+        if (
+            given[name := each.opts[0]] > 1
+            and name[0] == "-"
+            and not (each.multiple or each.is_flag)
+        ):
+            advice = "put their rows in one table" if name == "--labels" else "give it once"
+            raise InputError(f"{name} is given {given[name]} times; {advice}.")
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     log.handlers = [_ConsoleHandler()]
     log.setLevel(logging.INFO)
@@ -49,7 +66,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with provenance.running(arguments):
-            build_app()(spread_images(arguments), prog_name="rgkeras")
+            command = typer.main.get_command(build_app())
+            _refuse_repeats(command, arguments)
+            command(spread_images(arguments), prog_name="rgkeras")
     except (InputError, OSError) as error:
         console.print("error: " + " ".join(str(error).split()))
         sys.exit(1)

@@ -18,9 +18,10 @@ from rgkeras.tables import columns
 from rgkeras.tables.columns import Table, column_for, find_column, listed
 from rgkeras.tables.files import is_table, read_table
 
-_NO_LABEL = ("", "nan", "na", "n/a", "#n/a", "null", "-", "--", "?")
+_NO_LABEL = ("", "nan", "na", "n/a", "#n/a", "null", "-", "--", "?", "-1")
 _SUFFIX = re.compile(r"\.(fits?|fts|png|jpe?g|tiff?)?(\.?(gz|fz))?$")
 _SPACING = re.compile(r"(?<=[^\W\d])[\s_-]+(?=\w)|\.$")
+_NO_FRACTION = re.compile(r"^(-?\d+)\.0+$")  # As pandas writes a column with a blank in it.
 NOT_FOUND, _AMBIGUOUS, _LEFT_OUT, _SIDELOBE = -1, -2, -3, -4
 
 type Locator = Callable[[ImageSet, PathLike, Mapping[str, str] | None], Rows | None]
@@ -121,7 +122,7 @@ def were_chosen(table_path: PathLike) -> bool:
 
 def _label_column(table: Table, chosen: Mapping[str, str] | None, source: object) -> str:
     name = column_for("label", table, chosen, source, if_present=True)
-    others = [each for each in table if not find_column([each], columns.KEY_NAMES)]
+    others = [each for each in table if not find_column([each], (*columns.KEY_NAMES, "picked"))]
     if name is None and len(table) == 2 and len(others) == 1:
         return others[0]
     if name is None:
@@ -139,6 +140,8 @@ def _id_columns(
     others = [name for name in table if name != label_name]
     usual = [name for name in others if find_column([name], columns.KEY_NAMES)]
     named = column_for("id", table, chosen, source, if_present=True)
+    if named and chosen and "id" in chosen:
+        return [named]
     if not (names := list(dict.fromkeys(filter(None, [named, *usual]))) or others[:1]):
         raise InputError(f"{source} has no id column; head its columns id and label.")
     return names
@@ -154,7 +157,8 @@ def one_spelling(labels: Texts, known: Iterable[str] = ()) -> Texts:
 
 
 def _plain_label(label: str) -> str:
-    return _SPACING.sub("", unicodedata.normalize("NFKC", label).casefold())
+    plain = _SPACING.sub("", unicodedata.normalize("NFKC", label).casefold())
+    return _NO_FRACTION.sub(r"\1", plain)
 
 
 def match_ids(names: Texts, ids: Texts) -> Rows:

@@ -75,8 +75,9 @@ def open_labelled(
     """DATA, with a table's labels in place of its own if there is one."""
     if table is None:
         return open_data(data, preparation, **options)
-    every_class: DataOptions = {**options, "classes": None}
-    return read_labels(open_data(data, preparation, **every_class), table, **options)
+    everything: DataOptions = {**options, "classes": None, "where": None}
+    images = open_data(data, preparation, **everything)
+    return _chosen(read_labels(images, table, **everything), options)
 
 
 def read_labels(images: ImageSet, path: PathLike, **options: Unpack[DataOptions]) -> ImageSet:

@@ -25,8 +25,13 @@ def open_arrays(
 ) -> ImageSet:
     """Ids are row numbers. None, NaN, an empty string and scikit-learn's −1 are no label."""
     is_stack = images.ndim in (3, 4) and images.size and images.dtype.kind in "uif"
-    # A lone colour image, or a stack with its bands first, has a "side" of a few pixels.
-    if not is_stack or min(images.shape[1:3]) <= 4 or images.shape[3:] > (MAX_BANDS,):
+    # A lone colour image, or a stack with its bands first, has one short "side".
+    if (
+        not is_stack
+        or min(images.shape[1:3]) <= 4
+        or images.shape[3:] > (MAX_BANDS,)
+        or (images.ndim == 4 and images.shape[1] < images.shape[2] == images.shape[3])
+    ):
         raise InputError(
             f"{name} must hold numbers, as (images, rows, columns) or (images, rows, columns, "
             f"bands); got {images.dtype} of shape {images.shape}."
@@ -53,7 +58,7 @@ def _label_texts(labels: ArrayLike) -> NDArray[np.str_]:
         is_blank = np.equal(values, None) | (values != values)  # type: ignore[call-overload]
         values = np.where(is_blank, UNLABELLED, values)
     text = np.strings.strip(texts(values))
-    return text if values.dtype.kind == "U" else np.where(text == "-1", UNLABELLED, text)
+    return np.where(np.isin(text, ["-1", "-1.0"]), UNLABELLED, text)
 
 
 class ArrayReader(RasterReader):

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageOps
 
 from rgkeras.arrays import square
 from rgkeras.data.image_set import Pixels
@@ -36,6 +36,7 @@ def decode_picture(
             refuse_if_enormous(*image.size, bytes_a_pixel=3)
             if shrunk_to:
                 image.draft(None, (2 * shrunk_to, 2 * shrunk_to))
+            ImageOps.exif_transpose(image, in_place=True)
             mode = "L" if _is_grey(image) else "RGB"
             if not image.has_transparency_data:
                 plain = image if image.mode == mode else image.convert(mode)
