@@ -21,7 +21,7 @@ from rgkeras.data.radio.centring import WEIGHTS, candidates
 from rgkeras.data.radio.fits_image import FitsImage
 from rgkeras.data.radio.pixels import Target, prepare
 
-MOST_CANDIDATES, HIDDEN, PENALTY = 14, 8, 1e-3
+MOST_CANDIDATES, HIDDEN, PENALTY = 14, 8, 3e-4
 
 
 class Cases(NamedTuple):

@@ -118,7 +118,9 @@ def prepare(plane: Plane, target: Target, preparation: Preparation) -> Cut:
         return np.where(known & (field > threshold), field, np.float32(0)), known
 
     field, known = detected(offset := np.zeros(2))
-    size, least = target.size / scale, DETECTION_SIGMAS * noise
+    size = target.size / scale
+    # A source finder has seen this one already, by a noise level of its own.
+    least = (DETECTION_SIGMAS - (target.in_mosaic and size >= 0)) * noise
     is_as_published = not (preparation.follows_source or target.in_mosaic)
     if not (
         known[side // 2 - 1 : side // 2 + 1, side // 2 - 1 : side // 2 + 1].any()
@@ -170,13 +172,14 @@ def model_scale_and_beam(preparation: Preparation) -> tuple[float, float]:
 
 
 def _is_whole(field: Floats, known: Array, target: Target, scale: float, beam: float) -> bool:
-    """Whether there are data near the centre, round the emission, and where its twin would lie."""
+    """Whether there are data near the centre, and out to the size along the emission, both ways."""
     if known.all():
         return True
     side, radius = len(known), np.fmax(MASK_RADIUS * target.size, 5 * beam) / scale
     if target.in_mosaic and math.isnan(target.size):
         radius = side / 4
     places = Emission.of(field * _within(radius, side)).places
+    places *= np.fmax(target.size / scale / 2 / np.abs(places).max(initial=1), 1)
     places = np.concatenate([places, -places])[:, None] + beam / scale * 1j ** np.arange(4)
     near = known[_within(5 * beam / scale, side)]
     return bool(near.all() and known[*pixels_at(places, side).clip(0, side - 1)].all())

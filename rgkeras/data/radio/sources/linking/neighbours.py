@@ -55,19 +55,19 @@ def _crowding(patches: Patches) -> Array:
     """Point sources a square beam, in a field that is too small to hold the ring."""
     from scipy.spatial import KDTree
 
-    points = patches.place[patches.flux < COMPACT * patches.peak]
+    points = patches[np.flatnonzero(patches.flux < COMPACT * patches.peak)]
     if len(points) <= OWN_POINTS or len(patches) > BLOCK:
         return np.zeros(len(patches))
-    apart, near = KDTree(points).query(patches.place, min(16, len(points)))
-    is_near = (apart < REACH * patches.beam[:, None])[..., None]
-    offsets = (points[near] - patches.place[:, None]) / patches.beam[:, None, None] * is_near
-    count = is_near.sum(axis=1)
-    middle = offsets.sum(axis=1) / np.maximum(count, 1)
-    spread = ((offsets - middle[:, None]) ** 2 * is_near).sum(axis=(1, 2)) / np.maximum(
-        count[:, 0], 1
-    )
-    # A square field has six times the mean square of the distances from its middle.
-    return (count[:, 0] - OWN_POINTS) / np.maximum(6 * spread, RING[0] ** 2 * np.pi)
+    apart, near = KDTree(points.place).query(patches.place, min(16, len(points)))
+    peaks = points.peak[near] * (apart < REACH * patches.beam[:, None])
+    counted = (peaks > peaks.max(axis=1, keepdims=True) / 100)[..., None]  # The rest may be spokes.
+    offsets = (points.place[near] - patches.place[:, None]) / patches.beam[:, None, None]
+    count = np.maximum(counted.sum(axis=1, keepdims=True), 1)
+    offsets -= (offsets * counted).sum(axis=1, keepdims=True) / count
+    # A square field has six times the mean square of the distances from its middle. So few points
+    # tell their density poorly, and this is a floor, so the area is taken as half as large again.
+    area = 9 * (offsets**2 * counted / count).sum(axis=(1, 2))
+    return (count.ravel() - OWN_POINTS) / np.maximum(area, np.pi * RING[0] ** 2)
 
 
 def near_pairs(patches: Patches, island: Array) -> Pairs:
