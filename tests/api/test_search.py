@@ -12,7 +12,7 @@ from rgkeras.search import indexing
 from rgkeras.search.store import Store
 from tfds_builders.simulated_galaxies.simulation import simulate
 
-MODEL = load_model("mirabest")
+MODEL = load_model("mirabest/1")  # It takes an array's pixels as they are.
 
 
 @pytest.fixture(scope="module")
