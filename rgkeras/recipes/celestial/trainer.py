@@ -24,7 +24,9 @@ class CelestialTrainer(SceneTrainer[Celestial]):
         self.encoder.trainable = not self.is_pretrained
         with self.seeded(2):
             logits = Dense(len(subsets.classes), dtype="float32")
-            self.head = keras.Sequential([Dense(256, "relu"), logits], name="head")
+            # Left to itself, the input would keep training's 16 bits in the saved model.
+            embedding = keras.Input(self.summaries.output_shape[1:], dtype="float32")
+            self.head = keras.Sequential([embedding, Dense(256, "relu"), logits], name="head")
             optimizer = keras.optimizers.Adam(self.recipe.learning_rate)
             method = Supervised(keras.Sequential([self.summaries, self.head]))
             self.fit_network(method, subsets, self.recipe, optimizer)
