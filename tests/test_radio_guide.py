@@ -14,7 +14,7 @@ ACROSS = 12
 
 
 def make_files(folder):
-    """Returns a function from positions to the nearest galaxies' classes."""
+    """Returns a function from positions to the classes there; blank for a neighbour."""
     galaxies = [simulate(3, index) for index in range(ACROSS**2)]
     stamps = np.reshape([each.pixels for each in galaxies], (ACROSS, ACROSS, SIDE, SIDE))
     noise = np.random.default_rng(0).normal(0, 1, (ACROSS * SIDE,) * 2)
@@ -27,7 +27,8 @@ def make_files(folder):
 
     def truth(ra, dec):
         places = SkyCoord(np.asarray(ra, float), np.asarray(dec, float), unit="deg")
-        return classes[places.match_to_catalog_sky(galaxy_places)[0]]
+        nearest, apart, _ = places.match_to_catalog_sky(galaxy_places)
+        return np.where(apart.arcsec < 30, classes[nearest], "")
 
     return truth
 
@@ -47,5 +48,6 @@ def test_the_guide(tmp_path, monkeypatch, cli, brief):
     table = Table.read(tmp_path / "classified.fits")
     assert {"source_size", "components", "p_FRI", "novelty"} <= set(table.colnames)
     table = table[table["status"] == "ok"]
-    assert len(table) > 110
-    assert np.mean(truth(table["source_ra"], table["source_dec"]) == table["label"]) > 0.7
+    expected = truth(table["source_ra"], table["source_dec"])
+    assert np.sum(expected != "") > 110
+    assert np.mean((expected == table["label"])[expected != ""]) > 0.7

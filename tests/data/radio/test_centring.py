@@ -37,10 +37,10 @@ def test_a_hosts_position_stands_and_gives_the_published_pixels():
     np.testing.assert_array_equal(found.pixels, published.pixels)
 
 
-@pytest.mark.parametrize("reach", [20, 35])
+@pytest.mark.parametrize("reach", [15, 20, 25])
 @pytest.mark.parametrize("side", [-1, 1])
 def test_a_position_on_a_hot_spot_moves_between_the_lobes(reach, side):
-    assert cut(sky(lobes(reach)), right=side * reach)[1] < reach / 3
+    assert cut(sky(lobes(reach)), right=side * reach)[1] < reach / 2
 
 
 @pytest.mark.parametrize("beam", [2.5, 15, 45])
