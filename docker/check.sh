@@ -20,7 +20,7 @@ prefix=$(.venv/bin/python -c 'import sys; print(sys.base_prefix)')
 tar -C "$prefix" -c --exclude={'site-packages/*',__pycache__,'*.a',test,idlelib,'*tcl*','libtk*','tk8*'} bin lib |
     tar -C "$work/root/usr/local" -x
 # The default base has no debugging symbols either.
-find "$work/root/usr/local" -type f \( -name '*.so*' -o -name 'python3.[0-9][0-9]' \) -exec strip --strip-unneeded {} +
+find "$work/root/usr/local" -type f -size +100k \( -name '*.so*' -o -name 'python3.[0-9][0-9]' \) -exec strip --strip-unneeded {} +
 printf '[global]\ncert = /etc/ssl/certs/ca-certificates.crt\n' >"$work/root/etc/pip.conf"
 rm -rf "$work"/root/{var/cache/apt,var/lib/apt/lists,usr/share/{doc,locale,man}}/*
 base=$("${buildah[@]}" from scratch)

@@ -172,14 +172,15 @@ def model_scale_and_beam(preparation: Preparation) -> tuple[float, float]:
 
 
 def _is_whole(field: Floats, known: Array, target: Target, scale: float, beam: float) -> bool:
-    """Whether there are data near the centre, and out to the size along the emission, both ways."""
+    """Whether there are data near the centre, round the emission, and where its twin would lie."""
     if known.all():
         return True
     side, radius = len(known), np.fmax(MASK_RADIUS * target.size, 5 * beam) / scale
     if target.in_mosaic and math.isnan(target.size):
         radius = side / 4
     places = Emission.of(field * _within(radius, side)).places
-    places *= np.fmax(target.size / scale / 2 / np.abs(places).max(initial=1), 1)
+    if target.is_host:  # Its size is then an astronomer's, and may reach beyond what is detected.
+        places *= np.fmax(target.size / scale / 2 / np.abs(places).max(initial=1), 1)
     places = np.concatenate([places, -places])[:, None] + beam / scale * 1j ** np.arange(4)
     near = known[_within(5 * beam / scale, side)]
     return bool(near.all() and known[*pixels_at(places, side).clip(0, side - 1)].all())
