@@ -83,7 +83,7 @@ def _continued(pretrained: Model, name: str | None, settings: Mapping[str, Any],
     if name not in (None, earlier["recipe"]):
         raise InputError(f"{source} was made by recipe {earlier['recipe']}; leave out --recipe.")
     recipe = named_recipe(earlier["recipe"])
-    fixed = {key: earlier[key] for key in recipe.pretraining_fields()}
+    fixed = {key: earlier.get(key, 0) for key in recipe.pretraining_fields()}  # 0 if it is newer.
     recipe = recipe.with_settings({**fixed, **settings})
     if changed := [key for key, value in fixed.items() if getattr(recipe, key) != value]:
         raise InputError(f"{changed[0]} was settled when {source} was pretrained; do not --set it.")

@@ -34,6 +34,7 @@ def _points(wide: int, deep: int, angles: np.ndarray) -> np.ndarray:
 
 
 POINTS = _points(2, 3, np.arange(ANGLES) - 0.5)  # A few to a cell are enough to train on.
+CENTRES = _points(1, 1, np.arange(ANGLES) - 0.5)
 RADII = _radius(np.arange(RINGS) + 0.5).astype("float32")[:, None]
 DIRECTIONS = (2 * np.pi * np.arange(ANGLES) / ANGLES).astype("float32")[:, None, None]
 

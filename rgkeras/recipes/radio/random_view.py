@@ -13,6 +13,8 @@ from rgkeras.augment.random_layer import RandomLayer
 from rgkeras.recipes.radio import polar
 from rgkeras.recipes.radio.recipe import RadioViews
 
+_NEAR = np.exp(-((polar.RADII / 40) ** 4))  # Beyond this, emission is more often a neighbour's.
+
 
 @keras.saving.register_keras_serializable("rgkeras")
 class RandomRadioView(RandomLayer):
@@ -31,7 +33,9 @@ class RandomRadioView(RandomLayer):
     def call(self, images: Tensor, training: bool = True) -> Tensor:
         if not training:
             return polar.plain_view(images)
-        cells = polar.cell_means(images, *self._grid((ops.shape(images)[0], 1)))
+        draws = (ops.shape(images)[0], 1)
+        (x, y), (across, up) = self._grid(draws), self._towards_emission(images, draws)
+        cells = polar.cell_means(images, x + across, y + up)
         return polar.by_central_peak(self._relight(polar.by_central_peak(self._blur(cells))))
 
     def _grid(self, draws: tuple[Any, ...]) -> tuple[Tensor, Tensor]:
@@ -50,6 +54,21 @@ class RandomRadioView(RandomLayer):
 
         cos, sin = ops.cos(turn), ops.sin(turn)
         return coordinate(along * cos, -across * sin), coordinate(along * sin, across * cos)
+
+    def _towards_emission(self, images: Tensor, draws: tuple[Any, ...]) -> tuple[Tensor, ...]:
+        """For a share of the views, some or all of the way to a bright part, as catalogues err."""
+        if not self.most.wrong_centre:
+            return 0.0, 0.0
+        near = polar.cell_means(images, *polar.CENTRES[:, None]) * _NEAR
+        near = ops.reshape(near, (-1, polar.ANGLES * polar.RINGS))
+        chosen = ops.argmax(near * self.uniform(ops.shape(near), 0.5, 1), axis=1)
+        way = ops.minimum(self.uniform(draws, 0, 1.5), 1) * self._some(
+            draws, self.most.wrong_centre
+        )
+        return tuple(way * ops.take(each, chosen)[:, None] for each in polar.CENTRES)
+
+    def _some(self, draws: tuple[Any, ...], share: float) -> Tensor:
+        return ops.cast(self.uniform(draws) < share, "float32")
 
     def _blur(self, cells: Tensor) -> Tensor:
         """A quarter of the views stay sharp, a quarter get the whole blur, and the rest a blend."""
@@ -73,7 +92,7 @@ class RandomRadioView(RandomLayer):
         cells **= ops.exp(self.uniform(draws, -self.most.flux_stretch, self.most.flux_stretch))
 
         brightness = ops.exp(self.uniform(draws, -3, 1.5))
-        brightness *= ops.cast(self.uniform(draws) < self.most.neighbours, "float32")
+        brightness *= self._some(draws, self.most.neighbours)
         radial = (polar.RADII / self.uniform(draws, 30, 60) - 1) ** 2
         # Tails are cut off: numbers that small are slow to compute with, and a survey has none.
         return cells + brightness * ops.relu(1 + 20 * facing()) * ops.relu(1 - 25 * radial)

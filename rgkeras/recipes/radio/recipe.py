@@ -18,6 +18,7 @@ class RadioViews:
     axis_ratio: float = setting(0.15, "Logarithm of a stretch, as from another inclination", 0, 1)
     bend: float = setting(0.3, "Slope that both jets take on, as in a cluster's wind", 0, 2)
     position_error: float = setting(2.6, "Standard deviation of the centre", 0, 20)
+    wrong_centre: float = setting(0.0, "Share of views centred towards a bright part", 0, 1)
     beaming: float = setting(1.5, "Logarithm of one side's dimming, as of a receding jet", 0, 5)
     flux_stretch: float = setting(0.4, "Logarithm of the power that the flux is raised to", 0, 2)
     noise_cut: float = setting(0.07, "Share of the peak that may be lost in the noise", 0, 0.9)
