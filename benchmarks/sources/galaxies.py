@@ -38,6 +38,7 @@ from seeds import main
 
 FOLDS, WIDE_BEAM, LARGE = 5, 15, 45
 ROWS, ALONE, SMOOTHED = "FIRST's rows and the fields", "The fields alone", "The fields at 15″"
+AS_SHIPPED = {"wrong_centre": 0.25}
 Scores = Iterator[tuple[str, str, float]]
 
 
@@ -133,12 +134,15 @@ def models(out: Path, seed: int, data: Path, held: int) -> Iterator[tuple[str, s
     cutouts, run = open_data("mirabest", manual_dir=data), out / f"cutouts-{seed}-{held}"
     apart, galaxy = fields.nearest(cutouts)
     api.train(
-        cutouts[(apart < 10 * ARCSECOND) & (fold[galaxy % len(fold)] != held)], run, seed=seed
+        cutouts[(apart < 10 * ARCSECOND) & (fold[galaxy % len(fold)] != held)],
+        run,
+        seed=seed,
+        settings=AS_SHIPPED,
     )
     yield from ((name, name, run) for name in given)
 
     sources, brightest = given[ROWS].sources, given[ROWS].brightest
-    api.pretrain(sources, featuriser := out / f"featuriser-{seed}", seed=seed)
+    api.pretrain(sources, featuriser := out / f"featuriser-{seed}", seed=seed, settings=AS_SHIPPED)
     known, labels = (fold != held) & (brightest >= 0), np.full(len(sources), "", "U4")
     labels[brightest[known]] = fields.hosts.label[known]
     for title, budget in (("all", {}), ("50 chosen", {"labels": 50, "choose": True})):
