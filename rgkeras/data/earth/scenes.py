@@ -13,10 +13,9 @@ from typing import Any
 import numpy as np
 import rasterio
 from numpy.typing import NDArray
-from rasterio._err import CPLE_BaseError
 from rasterio.crs import CRS
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.errors import NotGeoreferencedWarning
 from rasterio.windows import Window
 
 from rgkeras.data.earth.places import METRES_A_DEGREE, WGS84
@@ -69,12 +68,15 @@ def _open(source: Readable) -> Any:
 def _damage_reported() -> Iterator[None]:
     try:
         yield
-    except (RasterioError, CPLE_BaseError) as error:
-        raise InputError(f"it is damaged ({error.__cause__ or error})") from error
     except UnicodeDecodeError as error:
         raise InputError(
             f"its metadata are not UTF-8 ({error.object[:40]!r}); rename that"
         ) from None
+    except Exception as error:
+        # GDAL's own errors share no public class with rasterio's.
+        if not type(error).__module__.startswith("rasterio"):
+            raise
+        raise InputError(f"it is damaged ({error.__cause__ or error})") from error
 
 
 class Scene:
