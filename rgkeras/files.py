@@ -7,6 +7,7 @@ import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import count, filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +19,20 @@ _HIDDEN_FOLDERS = {"__MACOSX", "@eaDir", "QI_DATA"}
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
+def atomic(path: Path, overwrite: bool = True) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which becomes `path` if the block succeeds.
 
-    The block may make a file or a folder there.
+    The block may make a file or a folder there. Without `overwrite`, a file that someone saved at
+    `path` meanwhile is kept, and so is the block's work, under a name that the error gives.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
     try:
         yield scratch
+        if not overwrite and os.path.lexists(path):
+            names = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+            scratch.replace(spare := next(filterfalse(os.path.lexists, names)))
+            raise InputError(f"{path} was saved meanwhile, and is kept; the result is in {spare}.")
         scratch.replace(path)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)

@@ -12,13 +12,14 @@ from threadpoolctl import threadpool_limits
 
 from rgkeras.arrays import Array
 from rgkeras.console import counted, log
+from rgkeras.data.class_names import one_spelling
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Status
-from rgkeras.data.labels import apply_labels, one_spelling
-from rgkeras.data.open import Data, open_data
+from rgkeras.data.inputs import input_files
+from rgkeras.data.open import Data, Labels, open_data, read_labels
 from rgkeras.data.options import DataOptions
 from rgkeras.diagnostics.neighbours import unit
 from rgkeras.errors import InputError
-from rgkeras.files import PathLike, write_json
+from rgkeras.files import PathLike, refuse_to_replace, write_json
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.run_folder import FORMAT
 from rgkeras.inference.scan import CHUNK, Tally, scan
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from rgkeras.diagnostics.diagnosis import Diagnosis
 
 SAMPLE, FEWEST = 20_000, 10
+_OUTPUTS = ("report.html", "diagnosis.json")
 
 
 def diagnose(
@@ -36,7 +38,7 @@ def diagnose(
     out: PathLike | None = None,
     *,
     audit: int | None = None,
-    labels: PathLike | None = None,
+    labels: Labels | None = None,
     sweep: str | None = None,
     seed: int = 0,
     overwrite: bool = False,
@@ -50,7 +52,7 @@ def diagnose(
     Args:
         out: A folder for `report.html` and `diagnosis.json`, which holds what is returned.
         audit: Draw this many images into `out/audit.csv`, to be labelled.
-        labels: That table, filled in.
+        labels: That table, filled in; or several that share its rows.
         sweep: A column of DATA. The distance is measured against a lower cut on it.
     """
     # These bring SciPy, which would add a quarter to the start-up of every other command.
@@ -68,7 +70,10 @@ def diagnose(
         refuse_audit_of_rows(folder, images)
     if folder and not overwrite:
         _refuse_other_work(folder, key)
-    answers = None if labels is None else apply_labels(images, labels, options.get("columns"))
+    refuse_to_replace([folder / n for n in _OUTPUTS if folder], input_files(data, images, labels))
+    answers = (
+        None if labels is None else read_labels(images, labels, columns=options.get("columns"))
+    )
 
     tally = Tally(images.name)
     diagnosis, ok = _examine(model, images, tally, seed)
@@ -92,6 +97,9 @@ def diagnose(
     if folder is None:
         return result
 
+    _check_audit_flags(folder, audit, labels)  # Again, as someone may have saved there meanwhile.
+    if not overwrite:
+        _refuse_other_work(folder, key)
     sampled_key = hashlib.sha256(key.encode() + ok.tobytes()).hexdigest()
     if audit is not None:
         if not 2 <= audit <= len(ok):
@@ -101,7 +109,7 @@ def diagnose(
         drawn = load_audit(folder, usable, sampled_key, key)
         given = one_spelling(answers.labels[ok][drawn.rows], model.classes)
         if extra := answers.is_labelled.sum() - np.sum(given != UNLABELLED):
-            log.warning(f"{extra:,} labels in {labels} are not of the audit, and are not used.")
+            log.warning(f"{extra:,} of the labels given are not of the audit, and are not used.")
         result |= diagnosis.audited(drawn, given)
 
     from rgkeras.report.diagnosis_report import write_diagnosis
@@ -111,7 +119,7 @@ def diagnose(
     return result
 
 
-def _check_audit_flags(folder: Path | None, audit: int | None, labels: PathLike | None) -> None:
+def _check_audit_flags(folder: Path | None, audit: int | None, labels: Labels | None) -> None:
     if folder is None:
         if audit is not None or labels is not None:
             raise InputError("An audit is kept in a folder; give `out`.")
@@ -130,7 +138,7 @@ def _refuse_other_work(folder: Path, key: str) -> None:
     with suppress(OSError, ValueError):
         if json.loads((folder / "diagnosis.json").read_text(encoding="utf-8")).get("key") == key:
             return
-    if folder.is_file() or any((folder / n).exists() for n in ("report.html", "diagnosis.json")):
+    if folder.is_file() or any((folder / n).exists() for n in _OUTPUTS):
         raise InputError(f"{folder} holds other work; choose another --out, or pass --overwrite.")
 
 

@@ -7,16 +7,17 @@ from typing import Any, Unpack
 import numpy as np
 
 from rgkeras.console import log
+from rgkeras.data.class_names import one_spelling
+from rgkeras.data.held_out import open_test_set
 from rgkeras.data.inputs import input_files
-from rgkeras.data.labels import one_spelling
-from rgkeras.data.named.packs import test_split
-from rgkeras.data.open import Data, open_labelled
+from rgkeras.data.open import Data, Labels
 from rgkeras.data.options import DataOptions
 from rgkeras.diagnostics.metrics import score
 from rgkeras.diagnostics.neighbours import neighbour_accuracy
 from rgkeras.errors import InputError
-from rgkeras.files import PathLike, refuse_to_overwrite, refuse_to_replace
+from rgkeras.files import PathLike, atomic, refuse_to_overwrite, refuse_to_replace
 from rgkeras.inference.model import Model, load_model
+from rgkeras.inference.run_folder import RunFolder
 from rgkeras.inference.scan import scan_all
 
 MOST_NEIGHBOURS = 20_000
@@ -26,28 +27,27 @@ def evaluate(
     model: Model | PathLike,
     data: Data,
     *,
-    labels: PathLike | None = None,
+    labels: Labels | None = None,
     report: PathLike | None = None,
     overwrite: bool = False,
     **options: Unpack[DataOptions],
 ) -> dict[str, Any]:
     """Accuracy, per-class scores, calibration, and the accuracy of the k-th nearest neighbour.
 
-    A data set's name means its test split. Every image that has pixels is scored by its most
-    probable class, flagged or not. A featuriser gets the neighbour accuracy alone.
+    DATA that has a test split or a `test` folder means that. Every image with pixels is scored by
+    its most probable class, flagged or not. A featuriser gets the neighbour accuracy alone.
 
     Args:
-        labels: A table of `id,label`, in place of DATA's own labels.
+        labels: One or more tables of `id,label`, in place of DATA's own labels.
         report: Where to write an HTML page with the plots and the worst mistakes.
     """
     model = load_model(model)
     if report is not None:
         model.require_classifier()
         refuse_to_overwrite(Path(report), overwrite, "--report")
-    if isinstance(data, str) and not Path(data).exists():
-        data = test_split(data) or data
-    images = open_labelled(data, labels, model.preparation, options)
-    refuse_to_replace([Path(report)] if report else [], input_files(data, images, labels))
+    images = open_test_set(data, labels, model.preparation, options)
+    inputs = input_files(data, images, labels, RunFolder(model.folder).model_files)
+    refuse_to_replace([Path(report)] if report else [], inputs)
     images = images[images.is_labelled]
     if not len(images):
         raise InputError(f"{images.name} has no labels; give --labels TABLE or class folders.")
@@ -95,7 +95,6 @@ def evaluate(
             key.replace("_", " "): model.metadata[key]
             for key in ("recipe", "trained_on", "labels_used")
         }
-        write_report(
-            Path(report), f"{model.folder.name} on {images.title}", facts, result, cards, {}
-        )
+        with atomic(Path(report), overwrite) as page:
+            write_report(page, f"{model.folder.name} on {images.title}", facts, result, cards, {})
     return result

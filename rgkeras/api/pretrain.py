@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Unpack, cast
 
 from rgkeras.console import log
+from rgkeras.data.held_out import without_test
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
 from rgkeras.errors import InputError
@@ -36,7 +37,7 @@ def pretrain(
 
     started, run = time.monotonic(), RunFolder(Path(out))
     run.refuse_if_foreign()
-    images = open_data(data, **options)
+    images = without_test(open_data(data, **options))
     plan = make_plan(images, recipe, settings, seed)
     plan.require_pretraining("`pretrain`")
     inputs = read_inputs(images, (), None, plan.preparation)

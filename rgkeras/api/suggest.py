@@ -6,12 +6,13 @@ from typing import Unpack
 import numpy as np
 
 from rgkeras.console import log
+from rgkeras.data.held_out import without_test
 from rgkeras.data.image_set import UNLABELLED, Status, Texts
 from rgkeras.data.inputs import input_files
-from rgkeras.data.open import Data, open_labelled
+from rgkeras.data.open import Data, Labels, open_labelled
 from rgkeras.data.options import DataOptions
 from rgkeras.data.radio.source_sets import on_the_map
-from rgkeras.files import PathLike, refuse_to_overwrite, refuse_to_replace
+from rgkeras.files import PathLike, atomic, refuse_to_overwrite, refuse_to_replace
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.scan import scan_all
 from rgkeras.tables.about import About
@@ -24,7 +25,7 @@ def suggest(
     n: int,
     out: PathLike | None = None,
     *,
-    labels: PathLike | None = None,
+    labels: Labels | None = None,
     seed: int = 0,
     overwrite: bool = False,
     **options: Unpack[DataOptions],
@@ -37,7 +38,7 @@ def suggest(
     Args:
         out: A table to write, of `id`, a blank `label` and any positions. Filled in, it is
             `train`'s `labels`.
-        labels: A table of those already done. By default DATA's own labels, unless every image
+        labels: Tables of those already done. By default DATA's own labels, unless every image
             has one, as in a benchmark: then they are ignored.
     """
     from rgkeras.heads.spreading import provisional_probabilities
@@ -47,7 +48,7 @@ def suggest(
     if out is not None:
         refuse_to_overwrite(Path(out), overwrite)
         check_table_suffix(Path(out))
-    images = on_the_map(open_labelled(data, labels, model.preparation, options))
+    images = on_the_map(without_test(open_labelled(data, labels, model.preparation, options)))
     refuse_to_replace([Path(out)] if out else [], input_files(data, images, labels))
     known = images.labels
     if labels is None and images.is_labelled.all():
@@ -73,5 +74,6 @@ def suggest(
     if out is not None:
         blank, picked = np.full(n, UNLABELLED), np.full(n, "suggested")
         table = {"id": chosen.ids, "label": blank, "picked": picked, **chosen.positions}
-        write_table(out, [table], About(("id", "ra", "dec"), model.name, model.digest))
+        with atomic(Path(out), overwrite) as scratch:
+            write_table(scratch, [table], About(("id", "ra", "dec"), model.name, model.digest))
     return chosen.ids

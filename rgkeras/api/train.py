@@ -11,10 +11,10 @@ from typing import Any, Unpack, cast
 import numpy as np
 
 from rgkeras.console import counted, log
+from rgkeras.data.class_names import one_spelling
+from rgkeras.data.held_out import open_test_set, own_test_set, without_test
 from rgkeras.data.image_set import ImageSet
-from rgkeras.data.labels import one_spelling, were_chosen
-from rgkeras.data.named.packs import test_split
-from rgkeras.data.open import Data, open_data, open_labelled
+from rgkeras.data.open import Data, Labels, open_data, open_labelled
 from rgkeras.data.options import DataOptions
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
@@ -34,7 +34,7 @@ def train(
     data: Data,
     out: PathLike,
     *,
-    labels: int | PathLike | None = None,
+    labels: int | Labels | None = None,
     choose: bool = False,
     pool: list[Data] | Data | None = None,
     no_pool: bool = False,
@@ -51,12 +51,12 @@ def train(
     The same call resumes an unfinished run, and returns at once from a finished one.
 
     Args:
-        labels: A table of `id,label`; or how many of DATA's labels to keep, hiding the rest.
+        labels: Tables of `id,label`; or how many of DATA's labels to keep, hiding the rest.
         choose: Keep the labels of the images that `suggest` would pick, not of random ones.
         pool: Unlabelled images, in place of DATA's own; a list for several sets.
         no_pool: Use the labelled images alone.
         compare: Also train on the same labels with no pool, and say whether the pool helped.
-        test: By default, the data set's test split, if it has one.
+        test: By default, DATA's test split or `test` folder, if it has one.
         start_from: The output of `pretrain`.
         settings: Recipe fields to change.
     """
@@ -77,22 +77,26 @@ def train(
 
     pretrained = None if start_from is None else load_model(start_from)
     settled = pretrained.preparation if pretrained else None
-    table = cast(PathLike | None, labels if count is None else None)
-    images = open_labelled(data, table, settled, options)
+    tables = cast(Labels | None, labels if count is None else None)
+    everything = open_labelled(data, tables, settled, options)
+    images = without_test(everything)
     plan = make_plan(images, recipe, settings, seed, pretrained)
     if choose:
         plan.require_pretraining("--choose")
-    pools = [open_data(each, plan.preparation, **_for_pool(options)) for each in named]
-    if test is None and isinstance(data, str) and not Path(data).exists():
-        test = test_split(data)
-    tested = None if test is None else open_data(test, plan.preparation, **options)
+    pools = [
+        without_test(open_data(each, plan.preparation, **_for_pool(options))) for each in named
+    ]
+    if test is None:
+        tested = own_test_set(data, everything, options)
+    else:
+        tested = open_test_set(test, None, plan.preparation, options)
     tested = tested and replace(tested, labels=one_spelling(tested.labels, images.classes))
 
     inputs = read_inputs(images, pools, tested, plan.preparation)
     known = inputs.data.labelled()
     check_labels(known, count, images.name)
     picked = "as given" if count is None else "drawn at random"
-    picked = "chosen" if choose or (table and were_chosen(table)) else picked
+    picked = "chosen" if choose or set(images.picked.tolist()) - {"", "random"} else picked
     identity = {"labels": count, "choose": choose, "no_pool": no_pool, "compare": compare}
     record = plan.record(images, pools, **identity, **{"images or labels": inputs.digest})
 

@@ -55,8 +55,7 @@ def _refuse_repeats(command: Any, arguments: Sequence[str]) -> None:
             and name[0] == "-"
             and not (each.multiple or each.is_flag)
         ):
-            advice = "put their rows in one table" if name == "--labels" else "give it once"
-            raise InputError(f"{name} is given {given[name]} times; {advice}.")
+            raise InputError(f"{name} is given {given[name]} times; give it once.")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -56,7 +56,7 @@ def _print_counts(result: Mapping[str, Any], out: Path) -> None:
 def evaluate(
     model: Path = common.MODEL,
     data: list[str] = common.DATA,
-    labels: Path | None = option("TABLE", "A table of id,label for DATA."),
+    labels: list[Path] | None = option("TABLE", "A table of id,label for DATA. Repeatable."),
     report: Path | None = option("PAGE", "Write the plots to this HTML file."),
     _json: bool = flag("--json", "Print every figure as JSON."),
     overwrite: bool = common.OVERWRITE,
@@ -90,7 +90,7 @@ def diagnose(
     data: list[str] = common.DATA,
     out: Path = option("DIR", "For report.html and diagnosis.json.", ...),
     audit: int | None = option("N", "Draw N images to label, into DIR/audit.csv."),
-    labels: Path | None = option("TABLE", "The audit's table, filled in."),
+    labels: list[Path] | None = option("TABLE", "The audit's table, filled in. Repeatable."),
     sweep: str | None = option("COLUMN", "Find the best lower cut on this column."),
     seed: int = common.SEED,
     overwrite: bool = common.OVERWRITE,

@@ -15,7 +15,7 @@ def suggest(
     data: list[str] = common.DATA,
     n: int = option("N", "How many images to pick.", 50, "-n"),
     out: Path | None = option("TABLE", "A table of id and a blank label to write. Else, print."),
-    labels: Path | None = option("TABLE", "The id,label of those already done."),
+    labels: list[Path] | None = option("TABLE", "The id,label of those already done. Repeatable."),
     seed: int = common.SEED,
     overwrite: bool = common.OVERWRITE,
     **options: Any,

@@ -8,6 +8,7 @@ import typer
 from rgkeras.cli import common
 from rgkeras.cli.common import argument, call, flag, option
 from rgkeras.cli.data_options import with_data_options
+from rgkeras.errors import InputError
 from rgkeras.recipes import RECIPES
 
 RUN = option("RUN", "The run folder to write or resume.", ...)
@@ -18,12 +19,14 @@ RECIPE = option("NAME", f"{', '.join(RECIPES)}. By default, DATA decides.")
 def train(
     data: list[str] = common.DATA,
     out: Path = RUN,
-    labels: str | None = option("TABLE|N", "A table of id,label; or N of DATA's, hiding the rest."),
+    labels: list[str] | None = option(
+        "TABLE|N", "A table of id,label, repeatable; or N of DATA's, hiding the rest."
+    ),
     choose: bool = flag("--choose", "Keep the N labels that `suggest` would ask for."),
     pool: list[str] | None = option("DATA", "Unlabelled images, in place of DATA's. Repeatable."),
     no_pool: bool = flag("--no-pool", "Use labelled images alone."),
     compare: bool = flag("--compare", "Also train with no pool, and say if the pool helped."),
-    test: str | None = option("DATA", "By default, the data set's test split."),
+    test: str | None = option("DATA", "By default, DATA's test split or test folder."),
     start_from: Path | None = option("RUN", "The output of `pretrain`.", name="--from"),
     recipe: str | None = RECIPE,
     settings: list[str] | None = common.SETTINGS,
@@ -31,8 +34,10 @@ def train(
     **options: Any,
 ) -> None:
     """Train a classifier from a few labels and unlabelled images."""
-    if labels and labels.removeprefix("-").isdecimal():
-        options["labels"] = int(labels)
+    if labels and any(each.removeprefix("-").isdecimal() for each in labels):
+        if len(labels) > 1:
+            raise InputError(f"--labels takes tables, or one number; got {', '.join(labels)}.")
+        options["labels"] = int(labels[0])
     metrics = call("train", locals())
     print(f"Trained on {metrics['labels_used']:,} labels in {metrics['seconds']:.0f} s.")
     names = {"hidden": "Hidden-label", "test": "Test"}

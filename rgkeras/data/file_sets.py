@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rgkeras.data.class_names import how_picked, one_spelling, table_labels
 from rgkeras.data.file_reader import FileReader
-from rgkeras.data.folders import as_id, folder_labels, list_files, single_files
+from rgkeras.data.folder_classes import read_folders
+from rgkeras.data.folders import as_id, list_files, single_files
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Texts
-from rgkeras.data.labels import one_spelling
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.radio.catalogues.reading import as_catalogue, whole_sources
@@ -64,8 +65,10 @@ def open_paths(
     if not images and not (len(paths) == 1 and paths[0].is_file() and not was_packed):
         raise InputError(f"{name} holds no FITS, GeoTIFF, PNG or JPEG images.")
     entries = sorted(list_files(images or files, folder))
-    labels = np.array(folder_labels([entry.id for entry in entries], was_packed))
+    labels, is_test = read_folders([entry.id for entry in entries], was_packed)
     opened = _image_set(name, entries, labels, preparation, options)
+    assert isinstance(opened.reader, FileReader)
+    opened = replace(opened, is_test=is_test[opened.reader.entry_of_row])
     may_be_fields = options.get("mosaic") is None and any(map(is_fits, images))
     return replace(opened, if_blank=_MOSAIC_ADVICE) if may_be_fields else opened
 
@@ -86,10 +89,11 @@ def open_file_table(
     entries = single_files((as_id(name), str(folder / name)) for name in written)
     labels = np.full(len(entries), UNLABELLED)
     if label_column := column_for("label", table, chosen, path):
-        labels = one_spelling(texts(table[label_column]))
+        labels = one_spelling(table_labels(table[label_column], path))
     sky, sources, groups = {}, {}, None
     if column_for("ra", table, chosen, path) and column_for("dec", table, chosen, path):
-        catalogue = whole_sources(rows := as_catalogue(table, path, **options))
+        unlabelled: DataOptions = {**options, "columns": {**chosen, "label": ""}}
+        catalogue = whole_sources(rows := as_catalogue(table, path, **unlabelled))
         # Each file stays an image, but those of one source stay on one side of a split.
         groups = rows.groups if rows.components is None else catalogued(rows, options).members.rows
         sky = {"ra": catalogue.ra, "dec": catalogue.dec, "size": catalogue.size}
@@ -106,6 +110,7 @@ def open_file_table(
         images,
         columns={**own, **images.columns, **{name: each[entry] for name, each in sky.items()}},
         groups=images.groups if groups is None else groups[entry],
+        picked=how_picked(table, labels)[entry],
         table=None if is_on_map else own,
     )
 

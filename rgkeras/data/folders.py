@@ -1,4 +1,4 @@
-"""Finding the images in a folder or a list of files, with their ids and their folders' classes."""
+"""Finding the images in a folder or a list of files, with their ids."""
 
 import os
 import re
@@ -6,21 +6,14 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from itertools import takewhile, zip_longest
 from pathlib import Path
 
 from rgkeras.console import log
-from rgkeras.data.image_set import UNLABELLED
 from rgkeras.data.rasters.bands import band_file
 from rgkeras.data.rasters.formats import RASTER_SUFFIXES, Entry, vrt_parts
 from rgkeras.errors import InputError
 from rgkeras.tables.columns import listed
 
-_POOL_FOLDERS = {"unlabelled", "unlabeled"}
-_NOT_CLASSES = {
-    *("train", "training", "val", "valid", "validation", "test", "testing", "labelled", "labeled"),
-    *("images", "cutouts", "tiles", "scenes", "data", "fits"),
-}
 _WORLD_FILES = (".wld", ".jgw", ".jpgw", ".jpegw", ".pgw", ".pngw")
 _SENTINEL_FOLDERS = re.compile(r"(^|/)R[126]0m$")
 _SENTINEL_INSIDES = re.compile(r"(^|/)GRANULE/[^/]+/IMG_DATA$")
@@ -58,25 +51,6 @@ def as_id(path: str) -> str:
     return unicodedata.normalize(
         "NFC", os.fsencode(path).decode(errors="backslashreplace").replace(os.sep, "/")
     )
-
-
-def folder_labels(ids: Sequence[str], was_packed: bool = False) -> list[str]:
-    """Each image's class: its first folder, past any that only wrap or split the data set."""
-    folders = [tuple(name.split("/")[:-1]) for name in ids]
-    distinct = set(folders)
-    levels = [set(names) - {None} for names in zip_longest(*distinct)]
-    wrappers = len(list(takewhile(lambda names: len(names) == 1, levels)))
-    if wrappers == len(levels) and not (was_packed and wrappers == 1):
-        wrappers -= 1  # A lone folder of images is a class, unless it is what was zipped.
-
-    def label(folder: tuple[str, ...]) -> str:
-        if _POOL_FOLDERS & {name.lower() for name in folder}:
-            return UNLABELLED
-        names = (name for name in folder[wrappers:] if name.lower() not in _NOT_CLASSES)
-        return next(names, UNLABELLED)
-
-    labels = {folder: label(folder) for folder in distinct}
-    return [labels[folder] for folder in folders]
 
 
 def _join_bands(names: Mapping[str, str], folder_name: str) -> tuple[list[Entry], list[str]]:

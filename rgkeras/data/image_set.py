@@ -135,6 +135,9 @@ class ImageSet:
             where rows were joined: it is then the `members`' alone.
         members: The components, if the images are sources that were joined from some.
         if_blank: What to tell the user if any image turns out to be `blank`.
+        picked: How each came to be labelled, in lower case, such as "random" or "suggested".
+            Blank where nothing says, and where there is no label.
+        is_test: Whether it lies in a folder that sets test images apart.
     """
 
     name: str
@@ -149,6 +152,12 @@ class ImageSet:
     table: Mapping[str, NDArray[Any]] | None = None
     members: Members | None = None
     if_blank: str = ""
+    picked: Texts = field(default_factory=lambda: np.array(""))
+    is_test: NDArray[np.bool_] = field(default_factory=lambda: np.array(False))
+
+    def __post_init__(self) -> None:
+        for name in ("picked", "is_test"):
+            object.__setattr__(self, name, np.broadcast_to(getattr(self, name), len(self)))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -161,7 +170,12 @@ class ImageSet:
             labels=self.labels[chosen],
             columns={name: values[chosen] for name, values in self.columns.items()},
             groups=None if self.groups is None else self.groups[chosen],
+            picked=self.picked[chosen],
+            is_test=self.is_test[chosen],
         )
+
+    def with_note(self, note: str) -> Self:
+        return replace(self, notes=(*self.notes, note))
 
     @property
     def title(self) -> str:

@@ -2,41 +2,54 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from rgkeras.arrays import Array
 from rgkeras.console import log
+from rgkeras.data.class_names import how_picked, one_spelling, table_labels
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Texts
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
 from rgkeras.tables import columns
 from rgkeras.tables.columns import Table, column_for, find_column, listed
-from rgkeras.tables.files import is_table, read_table
+from rgkeras.tables.files import read_table
 
-_NO_LABEL = ("", "nan", "na", "n/a", "#n/a", "null", "-", "--", "?", "-1")
 _SUFFIX = re.compile(r"\.(fits?|fts|png|jpe?g|tiff?)?(\.?(gz|fz))?$")
-_SPACING = re.compile(r"(?<=[^\W\d])[\s_-]+(?=\w)|\.$")
-_NO_FRACTION = re.compile(r"^(-?\d+)\.0+$")  # As pandas writes a column with a blank in it.
 NOT_FOUND, _AMBIGUOUS, _LEFT_OUT, _SIDELOBE = -1, -2, -3, -4
 
 type Locator = Callable[[ImageSet, PathLike, Mapping[str, str] | None], Rows | None]
 
 
-def apply_labels(
+class NothingLabelledError(InputError):
+    """A file is sound, but labels none of the images."""
+
+
+class Placed(NamedTuple):
+    """The labels of one file, each with its image's place. An image may have several.
+
+    Attributes:
+        unmatched: What labels no image, under a phrase that says why.
+    """
+
+    source: PathLike
+    rows: Rows
+    labels: Texts
+    picked: Texts
+    unmatched: Mapping[str, Array]
+
+
+def place_by_ids(
     images: ImageSet,
     table_path: PathLike,
     chosen: Mapping[str, str] | None = None,
     locate: Locator | None = None,
-) -> ImageSet:
-    """The same images with the table's labels, and with none where the table gives none.
-
-    A label on any component labels its source. Ids that match no image, ids with conflicting labels
-    (which are left unlabelled) and classes with one example are logged by name.
+) -> Placed:
+    """The labels of a table of ids. One on any component is its source's.
 
     Args:
         chosen: The option `columns`.
@@ -44,10 +57,10 @@ def apply_labels(
     """
     table = read_table(table_path, chosen, as_text=True)
     label_name = _label_column(table, chosen, table_path)
-    labels = one_spelling(table[label_name], images.classes)
+    labels = table_labels(table[label_name], table_path)
     if not (given := labels != UNLABELLED).any():
-        raise InputError(f"{table_path} has no labels: its column {label_name} is blank.")
-    labels = labels[given]
+        raise NothingLabelledError(f"{table_path} has no labels: its column {label_name} is blank.")
+    labels, picked = labels[given], how_picked(table, labels)[given]
     candidates = [table[name][given] for name in _id_columns(table, label_name, chosen, table_path)]
     names, rows = max(
         ((names, _places(names, images)) for names in candidates),
@@ -70,7 +83,7 @@ def apply_labels(
             )
             rows = np.where(is_open, placed, rows)
     if not (matched := rows >= 0).any():
-        raise InputError(
+        raise NothingLabelledError(
             f"No id in {table_path} names one {noun} of {images.name}"
             f"{'' if placed is None else ', and no position lies on one'}: it has "
             f"{listed(names, 2)}, and the {images.noun} are {listed(images.ids, 2)}."
@@ -80,7 +93,7 @@ def apply_labels(
         f"ids that match several {images.noun} (give the whole path)": names[rows == _AMBIGUOUS],
         "ids of sidelobes, which are not sources": names[rows == _SIDELOBE],
     }
-    return with_labels(images, rows[matched], labels[matched], table_path, unmatched)
+    return Placed(table_path, rows[matched], labels[matched], picked[matched], unmatched)
 
 
 def _places(names: Texts, images: ImageSet) -> Rows:
@@ -92,32 +105,35 @@ def _places(names: Texts, images: ImageSet) -> Rows:
     return np.where(rows >= 0, places[np.maximum(rows, 0)], rows)
 
 
-def with_labels(
-    images: ImageSet, rows: Rows, labels: Texts, path: PathLike, unmatched: Mapping[str, Array]
-) -> ImageSet:
-    """The images with these labels alone. One that is given two has none. Logs what is amiss."""
+def with_labels(images: ImageSet, parts: Sequence[Placed]) -> ImageSet:
+    """The images with these labels alone, in whatever order and files they come.
+
+    An image that is given two classes has none. Logs what is amiss.
+    """
+    rows = np.concatenate([part.rows for part in parts])
+    labels = one_spelling(np.concatenate([part.labels for part in parts]), images.classes)
     applied = np.full(len(images), UNLABELLED, labels.dtype)
     applied[rows] = labels
     conflicts = np.unique(rows[applied[rows] != labels])
     applied[conflicts] = UNLABELLED
+
+    ways = np.concatenate([part.picked for part in parts])
+    picked = np.full(len(images), "", ways.dtype)
+    # An image that was ever drawn at random is a fair sample, however else it was met.
+    for way in sorted(set(ways.tolist()), key=lambda way: (way == "random", way)):
+        picked[rows[ways == way]] = way
+    picked[conflicts] = ""
+
     classes, counts = np.unique(applied, return_counts=True)
-    for finding, which in {
-        **unmatched,
-        f"{images.noun} with conflicting labels, left unlabelled": images.ids[conflicts],
-        "classes with fewer than two examples": np.setdiff1d(labels, classes[counts > 1]),
-    }.items():
+    whole = " with ".join(str(part.source) for part in parts)
+    for source, finding, which in [
+        *((part.source, *each) for part in parts for each in part.unmatched.items()),
+        (whole, f"{images.noun} with conflicting labels, left unlabelled", images.ids[conflicts]),
+        (whole, "classes with fewer than two examples", np.setdiff1d(labels, classes[counts > 1])),
+    ]:
         if len(which):
-            log.warning(f"{path} has {finding}: {listed(which, 20)}.")
-    return replace(images, labels=applied)
-
-
-def were_chosen(table_path: PathLike) -> bool:
-    """Whether a label table's column `picked` says that any image was not drawn at random."""
-    if not is_table(Path(table_path)):
-        return False
-    table = read_table(table_path, as_text=True)
-    name = find_column(table, ["picked"])
-    return name is not None and bool({how.casefold() for how in table[name]} - {"", "random"})
+            log.warning(f"{source} has {finding}: {listed(which, 20)}.")
+    return replace(images, labels=applied, picked=picked)
 
 
 def _label_column(table: Table, chosen: Mapping[str, str] | None, source: object) -> str:
@@ -145,20 +161,6 @@ def _id_columns(
     if not (names := list(dict.fromkeys(filter(None, [named, *usual]))) or others[:1]):
         raise InputError(f"{source} has no id column; head its columns id and label.")
     return names
-
-
-def one_spelling(labels: Texts, known: Iterable[str] = ()) -> Texts:
-    """Merge spellings such as "FRI" and "fr-i": into a known class, or else the commonest."""
-    distinct, inverse, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    commonest_last = distinct[np.argsort(-counts, kind="stable")[::-1]].tolist()
-    spelling = {_plain_label(label): label for label in [*commonest_last, *known]}
-    spelling |= dict.fromkeys(_NO_LABEL, UNLABELLED)
-    return np.array([spelling[_plain_label(label)] for label in distinct.tolist()], str)[inverse]
-
-
-def _plain_label(label: str) -> str:
-    plain = _SPACING.sub("", unicodedata.normalize("NFKC", label).casefold())
-    return _NO_FRACTION.sub(r"\1", plain)
 
 
 def match_ids(names: Texts, ids: Texts) -> Rows:

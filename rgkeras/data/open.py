@@ -1,7 +1,7 @@
 """DATA, whatever it is, as an image set; and labels, whatever they are, on one."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -9,9 +9,10 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rgkeras.console import log
 from rgkeras.data.file_sets import find_files, open_file_table, open_paths
 from rgkeras.data.image_set import ImageSet, for_members
-from rgkeras.data.labels import apply_labels
+from rgkeras.data.labels import NothingLabelledError, Placed, place_by_ids, with_labels
 from rgkeras.data.named.packs import is_tfds_name, open_tfds
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
@@ -28,6 +29,7 @@ from rgkeras.tables.files import is_table
 from rgkeras.tables.where import matching
 
 Data = ImageSet | PathLike | Sequence[PathLike] | NDArray[Any] | tuple[NDArray[Any], ArrayLike]
+Labels = PathLike | Sequence[PathLike]
 
 MIN_TILE, MAX_TILE = 8, 1024
 
@@ -70,32 +72,46 @@ def open_sources(
 
 
 def open_labelled(
-    data: Data, table: PathLike | None, preparation: Preparation | None, options: DataOptions
+    data: Data, labels: Labels | None, preparation: Preparation | None, options: DataOptions
 ) -> ImageSet:
-    """DATA, with a table's labels in place of its own if there is one."""
-    if table is None:
+    """DATA, with the labels of these tables in place of its own if there are any."""
+    if labels is None:
         return open_data(data, preparation, **options)
     everything: DataOptions = {**options, "classes": None, "where": None}
     images = open_data(data, preparation, **everything)
-    return _chosen(read_labels(images, table, **everything), options)
+    return _chosen(read_labels(images, labels, **everything), options)
 
 
-def read_labels(images: ImageSet, path: PathLike, **options: Unpack[DataOptions]) -> ImageSet:
-    """The images with the labels of a table of ids or of positions, or of a GeoJSON file.
+def read_labels(images: ImageSet, path: Labels, **options: Unpack[DataOptions]) -> ImageSet:
+    """The images with the labels of one or more tables of ids or of positions, or GeoJSON files.
 
-    Images that the file does not label have none. Of the options, `columns` and `classes` apply.
+    Images that no file labels have none. Of the options, `columns` and `classes` apply.
     """
-    path, chosen = Path(path), options.get("columns")
+    paths = [path] if isinstance(path, str | os.PathLike) else path
+    if not len(paths) or not all(isinstance(each, str | os.PathLike) for each in paths):
+        raise InputError(f"Labels must be a table's path, or a list of those; got {path!r:.60}.")
+    parts, idle = [], []
+    for each in dict.fromkeys(map(Path, paths)):
+        try:
+            parts.append(_placed(images, each, options.get("columns")))
+        except NothingLabelledError as error:
+            idle.append(error)
+    if not parts:
+        raise idle[0]
+    for reason in idle:
+        log.warning(reason)
+    return keep_classes(with_labels(images, parts), options.get("classes"))
+
+
+def _placed(images: ImageSet, path: Path, chosen: Mapping[str, str] | None) -> Placed:
     is_geojson = path.suffix.lower() in (".geojson", ".json")
-    labelled = None
     if is_geojson or "crs" in images.columns:
         from rgkeras.data.earth import map_labels
 
-        label = map_labels.label_by_geojson if is_geojson else map_labels.label_by_points
-        labelled = label(images, path, chosen)
-    if labelled is None:
-        labelled = apply_labels(images, path, chosen, images_at_positions)
-    return keep_classes(labelled, options.get("classes"))
+        place = map_labels.place_by_geojson if is_geojson else map_labels.place_by_points
+        if placed := place(images, path, chosen):
+            return placed
+    return place_by_ids(images, path, chosen, images_at_positions)
 
 
 def select(images: ImageSet, text: str) -> ImageSet:

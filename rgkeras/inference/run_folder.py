@@ -51,6 +51,12 @@ class RunFolder:
     def is_finished(self) -> bool:
         return (self.path / "metrics.json").exists()
 
+    @property
+    def model_files(self) -> list[Path]:
+        """Those without which the run is of no use."""
+        records = (self.path / name for name in ("recipe.json", "metrics.json"))
+        return [self.keras_model, self.onnx_model, self.reference, *records]
+
     def record(self) -> dict[str, Any]:
         return read_json(self.path / "recipe.json", "train again")
 

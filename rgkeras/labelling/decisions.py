@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rgkeras.arrays import Array
+from rgkeras.data.class_names import is_no_label, one_spelling
 from rgkeras.data.image_set import ImageSet
-from rgkeras.data.labels import one_spelling
 from rgkeras.database import open_database
 from rgkeras.errors import InputError
 
@@ -62,7 +62,7 @@ class Decisions:
             raise Conflict("That name was changed in another tab; look again.")
         # A table of labels would read some names as blank, and some pairs as one.
         (spelt,) = one_spelling(np.array([name]), others.values())
-        if not spelt or len(name) > LONGEST_NAME:
+        if is_no_label(name) or len(name) > LONGEST_NAME:
             raise InputError(
                 f"A name needs 1 to {LONGEST_NAME} characters that are not just NA or ?."
             )

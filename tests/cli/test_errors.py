@@ -15,7 +15,7 @@ import pytest
         (["--set", "members"], "--set takes KEY=VALUE"),
         (["--recipe", "best"], "choose from radio, earth"),
         (["--recipe", "earth"], "needs red, green and blue"),
-        (["--labels", "a.csv", "--labels=b.csv"], "put their rows in one table"),
+        (["--labels", "a.csv", "--labels=20"], "takes tables, or one number"),
         (["--seed", "1", "--seed", "2"], "--seed is given 2 times"),
         (["--choose"], "add --labels N"),
         (["--from", "nowhere"], "nowhere is not a run folder"),

@@ -3,7 +3,7 @@ import unicodedata
 import numpy as np
 import pytest
 
-from rgkeras.data.folders import folder_labels
+from rgkeras.data.folder_classes import read_folders
 from rgkeras.data.open import open_data
 from tests.data.earth_files import land, noise, read, save_picture, save_raster
 
@@ -18,10 +18,34 @@ from tests.data.earth_files import land, noise, read, save_picture, save_raster
         {"Survey/v2/sea/a.png": "sea", "Survey/v2/town/b.png": "town", "Survey/map.png": ""},
         {"train/sea/a.png": "sea", "test/town/b.png": "town", "test/c.png": ""},
         {"sea/a.png": "sea", "town/b.png": "town", "Unlabelled/2020/c.png": ""},
+        {"valid/a.png": "valid", "invalid/b.png": "invalid"},
+        {f"{name}/a.png": name for name in ["valid", "train", "tiles", "data", "test2", "NA"]},
+        {"tiles/a.png": "tiles", "data/b.png": "data"},
+        {"train/2020/a.png": "train", "car/2020/b.png": "car"},
+        {"train/train/a.png": "train", "train/car/b.png": "car", "test/train/c.png": "train"},
+        {"train/a.png": "", "valid/b.png": "", "test/c.png": ""},
+        {"labelled/a.png": "", "unlabelled/b.png": ""},
+        {"images/sea/a.png": "sea", "images/town/b.png": "town", "more/c.png": "more"},
+        {"train/images/a.png": "", "test/images/b.png": ""},
+        {"train/FRI/a.png": "FRI", "train/FRI/b.png": "FRI", "test/fri/c.png": "FRI"},
     ],
 )
 def test_class_folders_are_labels(labels):
-    assert folder_labels(list(labels)) == list(labels.values())
+    assert read_folders(list(labels))[0].tolist() == list(labels.values())
+
+
+@pytest.mark.parametrize(
+    "is_test",
+    [
+        {"set/train/sea/a.png": False, "set/val/sea/b.png": False, "set/Test/sea/c.png": True},
+        {"sea/train/a.png": False, "sea/test/b.png": True, "town/train/c.png": False},
+        {"sea/a.png": False, "town/b.png": False, "test/sea/c.png": True},
+        {"train/a.png": False, "test/b.png": True, "sample/c.png": False},
+        {"control/a.png": False, "test/b.png": False},
+    ],
+)
+def test_which_folders_hold_test_images(is_test):
+    assert read_folders(list(is_test))[1].tolist() == list(is_test.values())
 
 
 def test_ids_are_paths_and_stray_files_are_ignored(tmp_path):

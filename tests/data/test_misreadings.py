@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rgkeras import api
-from rgkeras.data.labels import one_spelling
+from rgkeras.data.class_names import one_spelling, table_labels
 from rgkeras.data.open import open_data, open_labelled
 from rgkeras.data.preparation import RGB
 from rgkeras.errors import InputError
@@ -49,7 +49,15 @@ def test_a_named_id_column_does_not_give_way_to_task_numbers(cases):
 
 def test_numbers_as_pandas_writes_them_are_the_same_classes():
     labels = np.array(["1", "1", "1.0", "-1", "-1.0", "1.5", "10"])
-    assert one_spelling(labels).tolist() == ["1", "1", "1", "", "", "1.5", "10"]
+    assert one_spelling(table_labels(labels, "a.csv")).tolist() == [
+        "1",
+        "1",
+        "1",
+        "",
+        "",
+        "1.5",
+        "10",
+    ]
     assert open_data((np.zeros((3, 8, 8)), ["a", -1, "b"])).classes == ("a", "b")
 
 

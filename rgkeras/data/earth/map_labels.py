@@ -16,9 +16,10 @@ from pyproj.exceptions import CRSError
 from shapely.geometry import shape
 
 from rgkeras.arrays import Array
+from rgkeras.data.class_names import how_picked, table_labels
 from rgkeras.data.earth.places import BOUNDS, WGS84, by_crs, reproject
 from rgkeras.data.image_set import UNLABELLED, ImageSet
-from rgkeras.data.labels import match_ids, one_spelling, with_labels
+from rgkeras.data.labels import NothingLabelledError, Placed, match_ids
 from rgkeras.errors import InputError
 from rgkeras.tables.columns import (
     KEY_NAMES,
@@ -36,17 +37,17 @@ from rgkeras.tables.files import read_table
 type Chosen = Mapping[str, str] | None
 
 
-def label_by_points(images: ImageSet, path: Path, chosen: Chosen) -> ImageSet | None:
+def place_by_points(images: ImageSet, path: Path, chosen: Chosen) -> Placed | None:
     """From a table of longitude, latitude and label. None if it labels these images by id."""
     table = read_table(path, chosen)
     lon, lat, key = (find_column(table, names) for names in (LONGITUDES, LATITUDES, KEY_NAMES))
     if not (lon and lat) or (key and (match_ids(texts(table[key]), images.ids) >= 0).mean() > 0.5):
         return None
     points = shapely.points(*(numbers(table[name], f"{name} in {path}") for name in (lon, lat)))
-    return _label(images, path, points, WGS84, table, chosen)
+    return _placed(images, path, points, WGS84, table, chosen)
 
 
-def label_by_geojson(images: ImageSet, path: Path, chosen: Chosen) -> ImageSet:
+def place_by_geojson(images: ImageSet, path: Path, chosen: Chosen) -> Placed:
     if "crs" not in images.columns:
         raise InputError(f"{images.name} has no georeference, so {path} cannot label it; use ids.")
     try:
@@ -76,22 +77,22 @@ def label_by_geojson(images: ImageSet, path: Path, chosen: Chosen) -> ImageSet:
         )
         for key in dict.fromkeys(key for each in properties for key in each)
     }
-    return _label(images, path, shapes, crs, table, chosen)
+    return _placed(images, path, shapes, crs, table, chosen)
 
 
-def _label(
+def _placed(
     images: ImageSet, path: Path, shapes: Array, crs: str, table: Table, chosen: Chosen
-) -> ImageSet:
+) -> Placed:
     if not (column := column_for("label", table, chosen, path)):
         raise InputError(
             f"{path} has no label among {listed(list(table), 12) or 'its properties'}; "
             "name it with --columns label=NAME."
         )
-    labels = one_spelling(texts(table[column]), images.classes)
+    labels = table_labels(table[column], path)
     shapes[labels == UNLABELLED] = None
     parts, features = shapely.get_parts(shapes, return_index=True)
     if not len(parts):
-        raise InputError(f"{path} has no labelled points or polygons.")
+        raise NothingLabelledError(f"{path} has no labelled points or polygons.")
     pairs = []
     for name, rows in by_crs(images.columns["crs"]):
         moved = shapely.transform(parts, partial(reproject, crs, name), interleaved=False)
@@ -101,12 +102,12 @@ def _label(
     if not len(rows):
         lon, lat = (np.nanmean(images.columns[name]) for name in ("lon", "lat"))
         x, y = shapely.bounds(parts[0])[:2]
-        raise InputError(
+        raise NothingLabelledError(
             f"Nothing in {path} lies on {images.name}: it starts at ({x:g}, {y:g}), and the "
             f"images are around longitude {lon:.3f}, latitude {lat:.3f}."
         )
     outside = {"places on no image, counting from 1": np.setdiff1d(features, placed) + 1}
-    return with_labels(images, rows, labels[placed], path, outside)
+    return Placed(path, rows, labels[placed], how_picked(table, labels)[placed], outside)
 
 
 def _covered(bounds: Array, shapes: Array) -> Array:

@@ -34,7 +34,7 @@ def images_at_positions(
     named = {role: name for role, name in names.items() if name}
     if len(named) < 2 and not {"source_ra", "source_dec"} <= table.keys():
         return None
-    given = as_catalogue(table, path, columns=named)
+    given = as_catalogue(table, path, columns={**named, "label": ""})
     ra, dec, size, owner = _discs(images)
     placed, asked = np.isfinite(ra + dec), np.isfinite(given.ra + given.dec)
     found = np.full(len(asked), NOT_FOUND)

@@ -9,8 +9,9 @@ from typing import Unpack
 import numpy as np
 
 from rgkeras.console import log
+from rgkeras.data.class_names import how_picked
 from rgkeras.data.image_set import UNLABELLED, ImageSet
-from rgkeras.data.labels import with_labels
+from rgkeras.data.labels import Placed, with_labels
 from rgkeras.data.options import DataOptions
 from rgkeras.data.radio.atlas import find_mosaics, is_mosaic, without_by_products
 from rgkeras.data.radio.catalogues.reading import read_catalogue
@@ -39,15 +40,16 @@ def catalogue_sources(path: PathLike, options: DataOptions) -> ImageSet:
     catalogue = read_catalogue(path, **options)
     survey = catalogued(catalogue, options)
     images = _image_set(str(path), survey, mosaics, options, catalogue.notes)
+    labels, picked = catalogue.labels, how_picked(catalogue.table, catalogue.labels)
     if len(images) == len(catalogue.ids):
         return replace(
-            images, labels=catalogue.labels, groups=catalogue.groups, table=catalogue.table
+            images, labels=labels, picked=picked, groups=catalogue.groups, table=catalogue.table
         )
-    images = replace(images, notes=(*images.notes, "counts are of sources"))
+    images = images.with_note("counts are of sources")
     places = images.member_places()
-    if not (given_rows := (catalogue.labels != UNLABELLED) & (places >= 0)).any():
+    if not (given := (labels != UNLABELLED) & (places >= 0)).any():
         return images
-    return with_labels(images, places[given_rows], catalogue.labels[given_rows], path, {})
+    return with_labels(images, [Placed(path, places[given], labels[given], picked[given], {})])
 
 
 def open_mosaics(

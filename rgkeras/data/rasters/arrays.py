@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rgkeras.arrays import Array
+from rgkeras.data.class_names import one_spelling
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
@@ -58,7 +59,7 @@ def _label_texts(labels: ArrayLike) -> NDArray[np.str_]:
         is_blank = np.equal(values, None) | (values != values)  # type: ignore[call-overload]
         values = np.where(is_blank, UNLABELLED, values)
     text = np.strings.strip(texts(values))
-    return np.where(np.isin(text, ["-1", "-1.0"]), UNLABELLED, text)
+    return one_spelling(np.where(np.isin(text, ["-1", "-1.0", "nan"]), UNLABELLED, text))
 
 
 class ArrayReader(RasterReader):

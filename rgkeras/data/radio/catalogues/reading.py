@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rgkeras.arrays import linked_groups
+from rgkeras.data.class_names import one_spelling, table_labels
 from rgkeras.data.image_set import UNLABELLED, Texts
-from rgkeras.data.labels import one_spelling
 from rgkeras.data.options import DataOptions
 from rgkeras.data.radio.catalogues.conventions import FIELDS
 from rgkeras.data.radio.catalogues.gaussians import Gaussians
@@ -101,7 +101,7 @@ def as_catalogue(table: Table, source: object, **options: Unpack[DataOptions]) -
     level = np.broadcast_to(np.nan, count)
     if name := column("level"):
         level = numbers(table[name], f"Column {name} of {source}")
-    labels = one_spelling(texts(table[name])) if (name := column("label")) else None
+    labels = one_spelling(table_labels(table[name], source)) if (name := column("label")) else None
     labels = np.full(count, UNLABELLED) if labels is None else labels
     return Catalogue(table, ids, labels, ra, dec, size, level, groups, components, tuple(notes))
 
