@@ -1,5 +1,6 @@
 """Writing files so that a crash never leaves half of one, and never costs finished work."""
 
+import errno
 import hashlib
 import json
 import os
@@ -16,6 +17,7 @@ from rgkeras.errors import InputError
 PathLike = str | os.PathLike[str]
 
 _HIDDEN_FOLDERS = {"__MACOSX", "@eaDir", "QI_DATA"}
+_SCRATCH = f".{'[0-9a-f]' * 8}.partial."
 
 
 @contextmanager
@@ -26,7 +28,7 @@ def atomic(path: Path, overwrite: bool = True) -> Iterator[Path]:
     `path` meanwhile is kept, and so is the block's work, under a name that the error gives.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
+    scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.partial.{path.name}")
     try:
         yield scratch
         if not overwrite and os.path.lexists(path):
@@ -35,24 +37,62 @@ def atomic(path: Path, overwrite: bool = True) -> Iterator[Path]:
             raise InputError(f"{path} was saved meanwhile, and is kept; the result is in {spare}.")
         scratch.replace(path)
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.unlink(missing_ok=True)
+        _remove(scratch)
 
 
 @contextmanager
-def sole_writer(lock: Path, of: Path) -> Iterator[None]:
-    """Hold this lock file, or refuse at once if another process does."""
-    from filelock import FileLock, Timeout
+def output(path: Path, overwrite: bool) -> Iterator[Path]:
+    """`atomic`, as the `sole_writer` of a file that the user named."""
+    with sole_writer(hidden_beside(path, "lock"), path), atomic(path, overwrite) as scratch:
+        yield scratch
+
+
+def hidden_beside(path: Path, suffix: str) -> Path:
+    return path.with_name(f".{path.name}.{suffix}")
+
+
+@contextmanager
+def sole_writer(lock: Path, of: Path, wait: bool = False) -> Iterator[None]:
+    """Hold this lock file, and clear away what killed writers of that file or folder left.
+
+    If another process holds it, refuse at once, or else `wait`.
+    """
+    from filelock import FileLock, SoftFileLock, Timeout
 
     lock.parent.mkdir(parents=True, exist_ok=True)
+    timeout = -1 if wait else 0
     try:
-        held = FileLock(lock).acquire(timeout=0)
+        try:
+            held = FileLock(lock, fallback_to_soft=False).acquire(timeout)
+        except OSError as error:
+            if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
+                raise
+            lock.unlink(missing_ok=True)  # The file system has no locks, as on some clusters.
+            held = SoftFileLock(lock := lock.with_name(f"{lock.name}-held")).acquire(timeout)
     except Timeout:
         raise InputError(
-            f"Another process is writing {of}; wait for it, or choose another --out."
+            f"Another process is writing {of}; wait for it, or choose another --out. "
+            f"If none is, delete {lock}."
         ) from None
     with held:
-        yield
+        clear_litter(of)
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows cannot, but removes it on release.
+                lock.unlink()
+
+
+def clear_litter(of: Path) -> None:
+    """Remove the scratch files of this path and, if it is a folder, those in it."""
+    for scratch in [*of.parent.glob(f"{_SCRATCH}*"), *of.glob(f"{_SCRATCH}*")]:
+        if scratch.parent == of or scratch.name.endswith(f".partial.{of.name}"):
+            _remove(scratch)
+
+
+def _remove(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    path.unlink(missing_ok=True)
 
 
 def refuse_foreign_folder(folder: Path, marker: str, kind: str) -> None:
@@ -74,7 +114,7 @@ def write_json(path: Path, value: Any) -> None:
 def refuse_to_overwrite(path: Path, overwrite: bool, option: str = "--out") -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder; give {option} the name of a file.")
-    if path.exists() and not overwrite:
+    if os.path.lexists(path) and not overwrite:
         raise InputError(f"{path} exists already; choose another {option}, or pass --overwrite.")
 
 
@@ -124,6 +164,8 @@ def walk(folder: str) -> Iterator[str]:
             return
         for item in list(os.scandir(path)):
             if not item.name.startswith(".") and item.name not in _HIDDEN_FOLDERS:
-                yield from inside(item.path, (*parents, here)) if item.is_dir() else [item.path]
+                # A link that leads nowhere, or to itself, is a file that cannot be read.
+                is_folder = Path(item).is_dir() if item.is_symlink() else item.is_dir()
+                yield from inside(item.path, (*parents, here)) if is_folder else [item.path]
 
     return inside(folder, ())

@@ -12,10 +12,11 @@ from threadpoolctl import threadpool_limits
 
 from rgkeras.arrays import Array
 from rgkeras.console import counted, log
-from rgkeras.data.class_names import one_spelling
+from rgkeras.data.idle_options import refuse_idle_options
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Status
 from rgkeras.data.inputs import input_files
-from rgkeras.data.open import Data, Labels, open_data, read_labels
+from rgkeras.data.labels.names import one_spelling
+from rgkeras.data.open import Data, Labels, open_shared, read_labels
 from rgkeras.data.options import DataOptions
 from rgkeras.diagnostics.neighbours import unit
 from rgkeras.errors import InputError
@@ -61,7 +62,8 @@ def diagnose(
 
     model, folder = load_model(model), None if out is None else Path(out)
     model.require_classifier()
-    images = open_data(data, model.preparation, **options)
+    images = open_shared(data, None, model.preparation, options)
+    refuse_idle_options(options, images, has_label_table=labels is not None)
     _check_audit_flags(folder, audit, labels)
     values = None if sweep is None else _column(images, sweep)
     # Without the files' times and places: an audit takes days, and the files may move meanwhile.

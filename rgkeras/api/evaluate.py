@@ -7,15 +7,16 @@ from typing import Any, Unpack
 import numpy as np
 
 from rgkeras.console import log
-from rgkeras.data.class_names import one_spelling
 from rgkeras.data.held_out import open_test_set
+from rgkeras.data.idle_options import refuse_idle_options
 from rgkeras.data.inputs import input_files
+from rgkeras.data.labels.names import one_spelling
 from rgkeras.data.open import Data, Labels
 from rgkeras.data.options import DataOptions
 from rgkeras.diagnostics.metrics import score
 from rgkeras.diagnostics.neighbours import neighbour_accuracy
 from rgkeras.errors import InputError
-from rgkeras.files import PathLike, atomic, refuse_to_overwrite, refuse_to_replace
+from rgkeras.files import PathLike, output, refuse_to_overwrite, refuse_to_replace
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.inference.scan import scan_all
@@ -46,6 +47,7 @@ def evaluate(
         model.require_classifier()
         refuse_to_overwrite(Path(report), overwrite, "--report")
     images = open_test_set(data, labels, model.preparation, options)
+    refuse_idle_options(options, images, has_label_table=labels is not None)
     inputs = input_files(data, images, labels, RunFolder(model.folder).model_files)
     refuse_to_replace([Path(report)] if report else [], inputs)
     images = images[images.is_labelled]
@@ -95,6 +97,6 @@ def evaluate(
             key.replace("_", " "): model.metadata[key]
             for key in ("recipe", "trained_on", "labels_used")
         }
-        with atomic(Path(report), overwrite) as page:
+        with output(Path(report), overwrite) as page:
             write_report(page, f"{model.folder.name} on {images.title}", facts, result, cards, {})
     return result

@@ -1,10 +1,11 @@
 """Turn a run into a version of a served model."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 from rgkeras.console import muted
 from rgkeras.errors import InputError
-from rgkeras.files import PathLike, atomic
+from rgkeras.files import PathLike, atomic, sole_writer
 from rgkeras.inference.model import Model
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.inference.versions import versions
@@ -35,8 +36,10 @@ def export(run: PathLike, out: PathLike, *, no_examples: bool = False) -> Path:
     with muted():
         from rgkeras.export.models import write_checked_models
 
-    version = out / str(max(versions(out), default=0) + 1)
-    with atomic(version) as scratch:
+    with ExitStack() as stack:
+        stack.enter_context(sole_writer(out / ".lock", out, wait=True))
+        version = out / str(max(versions(out), default=0) + 1)
+        scratch = stack.enter_context(atomic(version))
         gap = write_checked_models(source, model, RunFolder(scratch))
         examples = None if no_examples else model.examples
         model.reference.save(RunFolder(scratch).reference, examples)

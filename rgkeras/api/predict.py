@@ -15,7 +15,7 @@ from rgkeras.data.inputs import input_files
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
 from rgkeras.errors import InputError
-from rgkeras.files import PathLike, refuse_to_overwrite, refuse_to_replace
+from rgkeras.files import PathLike, atomic, output, refuse_to_overwrite, refuse_to_replace
 from rgkeras.inference.answers import Answers
 from rgkeras.inference.cluster import mapper
 from rgkeras.inference.journal import Journal, job_key, journal_for
@@ -26,6 +26,7 @@ from rgkeras.parallel import Mapper
 from rgkeras.report import ds9
 from rgkeras.report.gallery import PAGE_SUFFIXES, write_gallery
 from rgkeras.tables.about import About
+from rgkeras.tables.columns import Table
 from rgkeras.tables.files import check_table_suffix, write_table
 
 
@@ -78,6 +79,9 @@ def predict(
     if out and out.suffix.lower() == ".geojson":
         check_georeferenced(images.columns, out)
 
+    if per_source and images.members is None and model.preparation.kind != "radio":
+        raise InputError(f"{images.name} has no radio sources; leave out --per-source.")
+
     rows = ResultRows(images, model.classes, per_source, keep_columns)
     needs_all = rows.lists_members or region_files or gallery
     answers = Answers(len(images) if needs_all else 0, model.classes)
@@ -100,21 +104,32 @@ def predict(
         tables = rows.tables(noted(_resumed(model, images, journal, spread)), answers)
         if out is None:
             parts = list(tables)
-        elif out in region_files:
-            for _ in tables:
-                pass
-        elif out.suffix.lower() == ".geojson":
-            write_geojson(out, tables)
         else:
-            write_table(out, tables, About(rows.ours, model.name, model.digest))
-        for path in region_files:
-            ds9.write_regions(path, images, answers)
+            with atomic(out, overwrite) as scratch:
+                _write(scratch, tables, images, answers, About(rows.ours, model.name, model.digest))
+        if regions:
+            with output(regions, overwrite) as scratch:
+                ds9.write_regions(scratch, images, answers)
         if gallery:
-            write_gallery(gallery, images, model, answers)
+            with output(gallery, overwrite) as scratch:
+                write_gallery(scratch, images, model, answers)
     if out is None:
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     counts = {"labels": dict(sorted(labels.items())), "statuses": dict(tally.counts)}
     return counts | {"counted": images.noun, "rows": len(rows)}
+
+
+def _write(
+    path: Path, tables: Iterable[Table], images: ImageSet, answers: Answers, about: About
+) -> None:
+    if path.suffix.lower() == ds9.SUFFIX:
+        for _ in tables:  # They fill the answers.
+            pass
+        ds9.write_regions(path, images, answers)
+    elif path.suffix.lower() == ".geojson":
+        write_geojson(path, tables)
+    else:
+        write_table(path, tables, about)
 
 
 def _checked_outputs(

@@ -47,6 +47,7 @@ def pretrain(
         reasons = "".join(f", {count:,} {reason}" for reason, count in left_out.items())
         raise InputError(f"{images.name} has {len(pool)} usable {images.noun}{reasons}; give more.")
     record = plan.record(images, (), **{"images or labels": inputs.digest})
+    record["set"] = list(settings or ())
 
     with run.claim(record):
         if run.is_finished:

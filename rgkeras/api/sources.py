@@ -12,7 +12,7 @@ from rgkeras.data.inputs import input_files
 from rgkeras.data.open import open_sources
 from rgkeras.data.options import DataOptions
 from rgkeras.errors import InputError
-from rgkeras.files import PathLike, refuse_to_overwrite, refuse_to_replace
+from rgkeras.files import PathLike, output, refuse_to_overwrite, refuse_to_replace
 from rgkeras.inference.cluster import mapper
 from rgkeras.inference.result_rows import beside
 from rgkeras.report import ds9
@@ -75,10 +75,12 @@ def sources(
     refuse_to_replace([out := Path(out)], input_files(data, found))
     if out.suffix.lower() == ds9.SUFFIX:
         shown = ds9.check_regions(out, found)
-        ds9.write_regions(out, found)
-    else:
-        ours = ["id", *SOURCE_COLUMNS, *([] if members.is_listed.any() else members.table)]
-        write_table(out, tables(_CHUNK), About(ours))
+    with output(out, overwrite) as scratch:
+        if out.suffix.lower() == ds9.SUFFIX:
+            ds9.write_regions(scratch, found)
+        else:
+            ours = ["id", *SOURCE_COLUMNS, *([] if members.is_listed.any() else members.table)]
+            write_table(scratch, tables(_CHUNK), About(ours))
     return {
         "sources": len(found),
         "joined": int(np.sum(found.columns["components"] > 1)),

@@ -12,7 +12,7 @@ from rgkeras.data.inputs import input_files
 from rgkeras.data.open import Data, Labels, open_labelled
 from rgkeras.data.options import DataOptions
 from rgkeras.data.radio.source_sets import on_the_map
-from rgkeras.files import PathLike, atomic, refuse_to_overwrite, refuse_to_replace
+from rgkeras.files import PathLike, output, refuse_to_overwrite, refuse_to_replace
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.scan import scan_all
 from rgkeras.tables.about import About
@@ -74,6 +74,6 @@ def suggest(
     if out is not None:
         blank, picked = np.full(n, UNLABELLED), np.full(n, "suggested")
         table = {"id": chosen.ids, "label": blank, "picked": picked, **chosen.positions}
-        with atomic(Path(out), overwrite) as scratch:
+        with output(Path(out), overwrite) as scratch:
             write_table(scratch, [table], About(("id", "ra", "dec"), model.name, model.digest))
     return chosen.ids

@@ -11,10 +11,11 @@ from typing import Any, Unpack, cast
 import numpy as np
 
 from rgkeras.console import counted, log
-from rgkeras.data.class_names import one_spelling
 from rgkeras.data.held_out import open_test_set, own_test_set, without_test
+from rgkeras.data.idle_options import refuse_idle_options
 from rgkeras.data.image_set import ImageSet
-from rgkeras.data.open import Data, Labels, open_data, open_labelled
+from rgkeras.data.labels.names import one_spelling
+from rgkeras.data.open import Data, Labels, open_shared
 from rgkeras.data.options import DataOptions
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
@@ -78,18 +79,21 @@ def train(
     pretrained = None if start_from is None else load_model(start_from)
     settled = pretrained.preparation if pretrained else None
     tables = cast(Labels | None, labels if count is None else None)
-    everything = open_labelled(data, tables, settled, options)
+    everything = open_shared(data, tables, settled, options)
     images = without_test(everything)
     plan = make_plan(images, recipe, settings, seed, pretrained)
     if choose:
         plan.require_pretraining("--choose")
     pools = [
-        without_test(open_data(each, plan.preparation, **_for_pool(options))) for each in named
+        without_test(open_shared(each, None, plan.preparation, _for_pool(options)))
+        for each in named
     ]
     if test is None:
         tested = own_test_set(data, everything, options)
     else:
         tested = open_test_set(test, None, plan.preparation, options)
+    every_set = [images, *pools, *filter(None, [tested])]
+    refuse_idle_options(options, *every_set, has_label_table=tables is not None)
     tested = tested and replace(tested, labels=one_spelling(tested.labels, images.classes))
 
     inputs = read_inputs(images, pools, tested, plan.preparation)

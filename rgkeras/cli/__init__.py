@@ -46,16 +46,14 @@ def build_app() -> typer.Typer:
 
 def _refuse_repeats(command: Any, arguments: Sequence[str]) -> None:
     """Of an option that takes one value, Typer would keep the last and drop the rest."""
-    for word in arguments[:2]:
-        command = getattr(command, "commands", {}).get(word, command)
-    given = Counter(word.partition("=")[0] for word in arguments)
-    for each in command.params:
-        if (
-            given[name := each.opts[0]] > 1
-            and name[0] == "-"
-            and not (each.multiple or each.is_flag)
-        ):
-            raise InputError(f"{name} is given {given[name]} times; give it once.")
+    while arguments and arguments[0] in getattr(command, "commands", {}):
+        command, arguments = command.commands[arguments[0]], arguments[1:]
+    parser = command.make_parser(typer.Context(command, resilient_parsing=True))
+    *_, given = parser.parse_args(list(arguments))
+    for each, count in Counter(given).items():
+        if count > 1 and not each.multiple and (each.secondary_opts or not each.is_flag):
+            name = " or ".join([*each.opts, *each.secondary_opts])
+            raise InputError(f"{name} is given {count} times; give it once.")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

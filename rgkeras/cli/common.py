@@ -1,6 +1,6 @@
 """Arguments and output that several commands share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import typer
@@ -30,6 +30,15 @@ SCHEDULER = option("ADDRESS", "Use the Dask cluster at this address.")
 OVERWRITE = flag("--overwrite", "Replace an existing output.")
 
 
+def assignments(pairs: Iterable[str], option: str) -> dict[str, str]:
+    """Texts of the form KEY=VALUE, none of which may undo another."""
+    values: dict[str, str] = {}
+    for key, _, value in (map(str.strip, pair.partition("=")) for pair in pairs):
+        if values.setdefault(key, value) != value:
+            raise InputError(f"{option} gives {key} both {values[key]} and {value}; keep one.")
+    return values
+
+
 def call(function: str, arguments: dict[str, Any]) -> Any:
     """Call the API with a command's arguments, less those whose names begin with `_`."""
     from rgkeras import api
@@ -41,7 +50,7 @@ def call(function: str, arguments: dict[str, Any]) -> Any:
     if pairs := given.get("settings"):
         if wrong := [pair for pair in pairs if "=" not in pair]:
             raise InputError(f"--set takes KEY=VALUE, such as epochs=10; got {wrong[0]!r}.")
-        given["settings"] = {k.strip(): v.strip() for k, v in (p.split("=", 1) for p in pairs)}
+        given["settings"] = assignments(pairs, "--set")
     return getattr(api, function)(**given)
 
 

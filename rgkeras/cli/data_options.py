@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rgkeras.cli.common import option
+from rgkeras.cli.common import assignments, option
 
 _option = partial(option, rich_help_panel="Reading DATA")
 
@@ -17,7 +17,7 @@ def _comma_list(text: str) -> tuple[str, ...]:
 
 def _pairs(text: str) -> dict[str, str]:
     pairs = (item.partition("=") for item in _comma_list(text))
-    return {role.strip().lower(): name.strip() for role, _, name in pairs}
+    return assignments((f"{role.lower()}={name}" for role, _, name in pairs), "--columns")
 
 
 _list, _roles = partial(_option, "A,B", parser=_comma_list), partial(_option, parser=_pairs)

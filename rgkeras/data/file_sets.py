@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rgkeras.data.class_names import how_picked, one_spelling, table_labels
 from rgkeras.data.file_reader import FileReader
-from rgkeras.data.folder_classes import read_folders
 from rgkeras.data.folders import as_id, list_files, single_files
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Texts
+from rgkeras.data.labels.folders import read_folders
+from rgkeras.data.labels.names import how_picked, one_spelling, table_labels
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.radio.catalogues.reading import as_catalogue, whole_sources
 from rgkeras.data.radio.cutouts import is_fits, sky_columns
+from rgkeras.data.radio.fits_image import holds_only_tables
 from rgkeras.data.radio.source_sets import are_mosaics, open_mosaics
 from rgkeras.data.radio.sources.survey import catalogued
 from rgkeras.data.rasters.formats import HDF_ADVICE, HDF_SUFFIXES, IMAGE_SUFFIXES, Entry
@@ -26,12 +27,17 @@ from rgkeras.data.unpacking import is_packed, unpack
 from rgkeras.errors import InputError
 from rgkeras.files import walk
 from rgkeras.tables.columns import KEY_NAMES, Table, column_for, find_column, listed, texts
-from rgkeras.tables.files import read_table
+from rgkeras.tables.files import is_table, read_table
 
 _MOSAIC_ADVICE = (
     "A cutout with no emission at its centre is blank. To find the sources anywhere in a FITS "
     "image, give --mosaic."
 )
+
+
+def is_table_of_data(path: Path) -> bool:
+    """A FITS file is one only if it holds no image."""
+    return path.is_file() and (holds_only_tables(path) if is_fits(path.name) else is_table(path))
 
 
 def find_files(paths: Sequence[Path]) -> tuple[str, list[str], Path]:

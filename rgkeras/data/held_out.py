@@ -5,7 +5,7 @@ from pathlib import Path
 from rgkeras.console import log
 from rgkeras.data.image_set import ImageSet
 from rgkeras.data.named.packs import test_split
-from rgkeras.data.open import Data, Labels, open_data, open_labelled
+from rgkeras.data.open import Data, Labels, open_shared
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
 
@@ -21,14 +21,14 @@ def without_test(images: ImageSet) -> ImageSet:
 def own_test_set(data: Data, images: ImageSet, options: DataOptions) -> ImageSet | None:
     """The labelled test set, if there is one, of DATA that was opened as `images`."""
     split = _named_split(data)
-    return open_data(split, **options) if split else _test_folder(images)
+    return open_shared(split, None, None, options) if split else _test_folder(images)
 
 
 def open_test_set(
     data: Data, labels: Labels | None, preparation: Preparation, options: DataOptions
 ) -> ImageSet:
-    """DATA's own test set, or else all of DATA."""
-    images = open_labelled(_named_split(data) or data, labels, preparation, options)
+    """DATA's own test set, or else all of DATA. The options are as for `open_shared`."""
+    images = open_shared(_named_split(data) or data, labels, preparation, options)
     return _test_folder(images) or images
 
 

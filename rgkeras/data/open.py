@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rgkeras.console import log
-from rgkeras.data.file_sets import find_files, open_file_table, open_paths
+from rgkeras.data.file_sets import find_files, is_table_of_data, open_file_table, open_paths
+from rgkeras.data.idle_options import refuse_idle_options
 from rgkeras.data.image_set import ImageSet, for_members
-from rgkeras.data.labels import NothingLabelledError, Placed, place_by_ids, with_labels
+from rgkeras.data.labels.placing import NothingLabelledError, Placed, place_by_ids, with_labels
 from rgkeras.data.named.packs import is_tfds_name, open_tfds
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.radio.cutouts import is_fits
-from rgkeras.data.radio.fits_image import holds_only_tables
 from rgkeras.data.radio.sky_labels import images_at_positions
 from rgkeras.data.radio.source_sets import catalogue_sources, open_catalogue, open_mosaics
 from rgkeras.data.rasters.arrays import open_arrays, open_npy
@@ -25,7 +25,6 @@ from rgkeras.errors import InputError
 from rgkeras.files import PathLike
 from rgkeras.parallel import Mapper
 from rgkeras.tables.columns import listed
-from rgkeras.tables.files import is_table
 from rgkeras.tables.where import matching
 
 Data = ImageSet | PathLike | Sequence[PathLike] | NDArray[Any] | tuple[NDArray[Any], ArrayLike]
@@ -45,13 +44,7 @@ def open_data(
         preparation: Of the model that will read the images, if there is one already. Scenes are
             then cut into tiles that cover the same ground as its training images.
     """
-    if isinstance(data, ImageSet):
-        return data
-    _check(options)
-    images = _open(data, preparation, options)
-    if images.members is not None and not len(images):
-        raise InputError(f"{images.name} has no sources, only noise or sidelobes; give other DATA.")
-    return _chosen(images, options)
+    return open_labelled(data, None, preparation, options)
 
 
 def open_sources(
@@ -63,23 +56,42 @@ def open_sources(
     if not len(given) or not all(isinstance(each, str | os.PathLike) for each in given):
         raise InputError(f"DATA must be a catalogue, or FITS mosaics; got {data!r:.60}.")
     paths = [Path(each) for each in given]
-    if len(paths) == 1 and _is_table(paths[0]):
-        return _chosen(catalogue_sources(paths[0], options), options)
-    name, files, _ = find_files(paths)
-    if not any(map(is_fits, files)):
-        raise InputError(f"{name} is neither a catalogue nor FITS images, so it has no sources.")
-    return _chosen(open_mosaics(name, files, options, mapper), options)
+    if len(paths) == 1 and is_table_of_data(paths[0]):
+        found = catalogue_sources(paths[0], options)
+    else:
+        name, files, _ = find_files(paths)
+        if not any(map(is_fits, files)):
+            raise InputError(
+                f"{name} is neither a catalogue nor FITS images, so it has no sources."
+            )
+        found = open_mosaics(name, files, options, mapper)
+    refuse_idle_options(options, found, has_label_table=False)
+    return _chosen(found, options)
 
 
 def open_labelled(
     data: Data, labels: Labels | None, preparation: Preparation | None, options: DataOptions
 ) -> ImageSet:
     """DATA, with the labels of these tables in place of its own if there are any."""
-    if labels is None:
-        return open_data(data, preparation, **options)
-    everything: DataOptions = {**options, "classes": None, "where": None}
-    images = open_data(data, preparation, **everything)
-    return _chosen(read_labels(images, labels, **everything), options)
+    images = open_shared(data, labels, preparation, options)
+    if not isinstance(data, ImageSet):
+        refuse_idle_options(options, images, has_label_table=labels is not None)
+    return images
+
+
+def open_shared(
+    data: Data, labels: Labels | None, preparation: Preparation | None, options: DataOptions
+) -> ImageSet:
+    """`open_labelled`, with options that serve other DATA too, and so need not act on this."""
+    if isinstance(data, ImageSet) and labels is None:
+        return data
+    _check(options)
+    images = data if isinstance(data, ImageSet) else _open(data, preparation, options)
+    if images.members is not None and not len(images):
+        raise InputError(f"{images.name} has no sources, only noise or sidelobes; give other DATA.")
+    if labels is not None:
+        images = read_labels(images, labels, columns=options.get("columns"))
+    return _chosen(images, options)
 
 
 def read_labels(images: ImageSet, path: Labels, **options: Unpack[DataOptions]) -> ImageSet:
@@ -191,12 +203,8 @@ def _open_path(text: str, preparation: Preparation | None, options: DataOptions)
         raise InputError(f"{text!r} is not a file, a folder or the name of a data set.")
     if path.is_file() and path.suffix.lower() == ".npy":
         return open_npy(path, options)
-    if _is_table(path):
+    if is_table_of_data(path):
         if options.get("image"):
             return open_catalogue(path, **options)
         return open_file_table(path, preparation, options) or open_catalogue(path, **options)
     return open_paths([path], preparation, options)
-
-
-def _is_table(path: Path) -> bool:
-    return path.is_file() and (holds_only_tables(path) if is_fits(path.name) else is_table(path))

@@ -3,14 +3,14 @@
 import hashlib
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from rgkeras.arrays import Array
 from rgkeras.data.image_set import ImageSet
-from rgkeras.files import sole_writer
+from rgkeras.files import hidden_beside, sole_writer
 from rgkeras.inference.model import Model
 
 
@@ -58,8 +58,6 @@ class Journal:
 @contextmanager
 def journal_for(out: Path, key: str) -> Iterator[Journal]:
     """A hidden journal beside `out`, removed once the block succeeds."""
-    path, lock = (out.with_name(f".{out.name}.{suffix}") for suffix in ("journal", "lock"))
-    with ExitStack() as after, sole_writer(lock, out):
-        after.callback(lock.unlink, missing_ok=True)  # Windows cannot remove it while it is held.
-        yield Journal(path, key)
+    with sole_writer(hidden_beside(out, "lock"), out):
+        yield Journal(path := hidden_beside(out, "journal"), key)
         path.unlink()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rgkeras.errors import InputError
-from rgkeras.files import refuse_foreign_folder, sole_writer, write_json
+from rgkeras.files import clear_litter, refuse_foreign_folder, sole_writer, write_json
 
 FORMAT = 2
 
@@ -90,6 +90,7 @@ class RunFolder:
         """Be the folder's only writer, provided that any work in it has the same `identity`."""
         self.refuse_if_foreign()
         with sole_writer(self.path / ".lock", self.path):
+            clear_litter(self.checkpoints)
             if self.is_finished or any(self.checkpoints.glob("[!.]*")):
                 self._require_same(json.loads(json.dumps(record["identity"])))
             else:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rgkeras.arrays import Array
-from rgkeras.data.class_names import is_no_label, one_spelling
 from rgkeras.data.image_set import ImageSet
+from rgkeras.data.labels.names import is_no_label, one_spelling
 from rgkeras.database import open_database
 from rgkeras.errors import InputError
 

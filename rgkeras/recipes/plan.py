@@ -79,12 +79,15 @@ def _continued(pretrained: Model, name: str | None, settings: Mapping[str, Any],
         raise InputError(
             f"{source} is a classifier; --from takes the output of `rgkeras pretrain`."
         )
-    earlier = RunFolder(source).record()["identity"]
+    record = RunFolder(source).record()
+    earlier = record["identity"]
     if name not in (None, earlier["recipe"]):
         raise InputError(f"{source} was made by recipe {earlier['recipe']}; leave out --recipe.")
     recipe = named_recipe(earlier["recipe"])
     fixed = {key: earlier.get(key, 0) for key in recipe.pretraining_fields()}  # 0 if it is newer.
-    recipe = recipe.with_settings({**fixed, **settings})
+    # What `pretrain` was told of the later stages takes effect only now.
+    asked = {key: earlier[key] for key in record.get("set", ())}
+    recipe = recipe.with_settings({**asked, **fixed, **settings})
     if changed := [key for key, value in fixed.items() if getattr(recipe, key) != value]:
         raise InputError(f"{changed[0]} was settled when {source} was pretrained; do not --set it.")
     log.info(f"Recipe {recipe.name}, as {source} was pretrained by it.")

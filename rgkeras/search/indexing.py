@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from rgkeras.console import progress
 from rgkeras.data.image_set import WITHOUT_PIXELS, ImageSet, Reader, Rows, Texts, read_rows
-from rgkeras.data.open import Data, open_data
+from rgkeras.data.open import Data, open_shared
 from rgkeras.data.options import DataOptions
 from rgkeras.diagnostics.neighbours import unit
 from rgkeras.errors import InputError
@@ -48,7 +48,7 @@ def describe_source(data: Data, options: DataOptions) -> tuple[str, str]:
 def reopen_source(store: Store, data: str, options: str) -> ImageSet:
     if not (where := json.loads(data)) or None in np.ravel(where):
         raise InputError(f"{store.folder} was made from arrays, so it cannot show its images.")
-    return open_data(where, store.model.preparation, **json.loads(options))
+    return open_shared(where, None, store.model.preparation, json.loads(options))
 
 
 def rows_of_components(store: Store, ids: Texts) -> Rows:

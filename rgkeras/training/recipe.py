@@ -74,6 +74,9 @@ class SimCLRRecipe(NetworkRecipe):
     weight_decay: float = setting(0.05, "AdamW's, during SimCLR")
     pretrain_epoch_steps: int = setting(10, "Steps an epoch of SimCLR", 1)
 
+    def pretraining_fields(self) -> list[str]:
+        return [*super().pretraining_fields(), "weight_decay"]
+
 
 @dataclass(frozen=True)
 class FrozenRecipe(SimCLRRecipe):

@@ -3,7 +3,7 @@ import unicodedata
 import numpy as np
 import pytest
 
-from rgkeras.data.folder_classes import read_folders
+from rgkeras.data.labels.folders import read_folders
 from rgkeras.data.open import open_data
 from tests.data.earth_files import land, noise, read, save_picture, save_raster
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rgkeras import api
-from rgkeras.data.class_names import one_spelling, table_labels
+from rgkeras.data.labels.names import one_spelling, table_labels
 from rgkeras.data.open import open_data, open_labelled
 from rgkeras.data.preparation import RGB
 from rgkeras.errors import InputError

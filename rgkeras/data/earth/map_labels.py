@@ -16,10 +16,10 @@ from pyproj.exceptions import CRSError
 from shapely.geometry import shape
 
 from rgkeras.arrays import Array
-from rgkeras.data.class_names import how_picked, table_labels
 from rgkeras.data.earth.places import BOUNDS, WGS84, by_crs, reproject
 from rgkeras.data.image_set import UNLABELLED, ImageSet
-from rgkeras.data.labels import NothingLabelledError, Placed, match_ids
+from rgkeras.data.labels.names import how_picked, table_labels
+from rgkeras.data.labels.placing import NothingLabelledError, Placed, match_ids
 from rgkeras.errors import InputError
 from rgkeras.tables.columns import (
     KEY_NAMES,

@@ -13,7 +13,6 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 from PIL import Image
 
 from rgkeras.console import log
@@ -22,7 +21,7 @@ from rgkeras.data.named.registry import DATA_SETS, Provenance
 from rgkeras.data.preparation import FIRST, RGB, Preparation
 from rgkeras.data.rasters.pictures import prepare_picture
 from rgkeras.errors import InputError
-from rgkeras.files import PathLike, cache_dir
+from rgkeras.files import PathLike, cache_dir, clear_litter, sole_writer
 
 _PACK_FORMAT = 1
 _BUILDER = "tfds_builders.packing"  # A plug-in: it needs TensorFlow, and is built on rgkeras.
@@ -120,8 +119,7 @@ def _up_to_date_pack(
         )
 
     packs = cache_dir() / "tfds"
-    packs.mkdir(parents=True, exist_ok=True)
-    with FileLock(packs / f"{name}.lock"):
+    with sole_writer(packs / f"{name}.lock", packs / name, wait=True):
         provenance = Provenance.load(built)
         if provenance is None or provenance.is_stale(data_set, manual):
             reason = "again, as its source has changed" if provenance else "for its first use"
@@ -136,5 +134,6 @@ def _up_to_date_pack(
         identity += (built / "dataset_info.json").read_bytes()
         pack = packs / f"{name}-{hashlib.sha256(identity).hexdigest()[:16]}"
         if not pack.exists():
+            clear_litter(pack)
             import_module(_BUILDER).write_pack(built, pack)
     return pack, provenance

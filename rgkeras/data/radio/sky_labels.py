@@ -6,7 +6,7 @@ import numpy as np
 
 from rgkeras.arrays import Array
 from rgkeras.data.image_set import ImageSet, Rows
-from rgkeras.data.labels import NOT_FOUND
+from rgkeras.data.labels.placing import NOT_FOUND
 from rgkeras.data.radio.catalogues.reading import as_catalogue
 from rgkeras.data.radio.mosaics import MosaicReader
 from rgkeras.data.sky import ARCSECOND, unit_vectors

@@ -9,9 +9,9 @@ from typing import Unpack
 import numpy as np
 
 from rgkeras.console import log
-from rgkeras.data.class_names import how_picked
 from rgkeras.data.image_set import UNLABELLED, ImageSet
-from rgkeras.data.labels import Placed, with_labels
+from rgkeras.data.labels.names import how_picked
+from rgkeras.data.labels.placing import Placed, with_labels
 from rgkeras.data.options import DataOptions
 from rgkeras.data.radio.atlas import find_mosaics, is_mosaic, without_by_products
 from rgkeras.data.radio.catalogues.reading import read_catalogue

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rgkeras.arrays import Array
-from rgkeras.data.class_names import one_spelling
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows
+from rgkeras.data.labels.names import one_spelling
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.rasters.bands import unnamed

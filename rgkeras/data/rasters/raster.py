@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rgkeras.data.image_set import Pixels, Status
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import FIRST, RGB, Preparation
-from rgkeras.data.radio.pixels import Target, prepare
+from rgkeras.data.radio.pixels import Beam, Target, prepare
 from rgkeras.data.rasters import band_statistics
 from rgkeras.data.rasters.bands import Bands, as_in_training, match, rename, select
 from rgkeras.data.rasters.pictures import prepare_picture
@@ -180,20 +180,25 @@ class Result(NamedTuple):
 
 
 def prepare_raster(
-    raster: Raster, preparation: Preparation, pixel_scale: float | None = None
+    raster: Raster,
+    preparation: Preparation,
+    pixel_scale: float | None = None,
+    beam: float | None = None,
 ) -> Result:
     """Raises `InputError`, without the file's name, if this model cannot take the raster.
 
     Args:
-        pixel_scale: Of a radio image, in arcseconds. By default it is the model's.
+        pixel_scale, beam: Of a radio image, in arcseconds. By default they are the model's.
     """
     _check_ground(raster, preparation)
+    if pixel_scale and preparation.kind != "radio":
+        raise InputError("--pixel-scale is for a model of radio images; leave it out")
     status, doubts = _coverage(raster, preparation), None
     if status == Status.BLANK:
         return Result(np.zeros(preparation.shape, np.uint8), status)
     is_picture = raster.is_eight_bit or raster.is_sixteen_bit_picture
     if preparation.kind == "radio" and (pixel_scale or not is_picture):
-        return _as_raw_radio(raster, preparation, pixel_scale or preparation.pixel_scale or 1)
+        return _as_raw_radio(raster, preparation, pixel_scale or preparation.pixel_scale or 1, beam)
     if statistics := preparation.statistics:
         _check_depth(raster, statistics.eight_bit)
         values = raster.values[..., raster.used]
@@ -279,12 +284,15 @@ def _as_picture(raster: Raster) -> Pixels:
     return values
 
 
-def _as_raw_radio(raster: Raster, preparation: Preparation, pixel_scale: float) -> Result:
+def _as_raw_radio(
+    raster: Raster, preparation: Preparation, pixel_scale: float, beam: float | None
+) -> Result:
     plane = raster.values[..., raster.used].mean(axis=2, dtype=np.float32)
     if raster.missing is not None:
         plane[raster.missing.any(axis=2)] = np.nan
     centre = (plane.shape[0] - 1) / 2, (plane.shape[1] - 1) / 2
-    return Result(*prepare(plane, Target(centre, np.eye(2) / pixel_scale), preparation)[:2])
+    target = Target(centre, np.eye(2) / pixel_scale, Beam(beam, beam) if beam else None)
+    return Result(*prepare(plane, target, preparation)[:2])
 
 
 def _doubts(raster: Raster, preparation: Preparation) -> Doubts | None:

@@ -10,6 +10,7 @@ from rgkeras.console import log
 from rgkeras.data.image_set import Prepared, Rows, Status
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
+from rgkeras.data.radio.cutouts import given_beam
 from rgkeras.data.radio.pixels import PIXELS_PER_BEAM, Beam, suited_preparation
 from rgkeras.data.rasters.raster import (
     Doubts,
@@ -86,12 +87,13 @@ class RasterReader(ABC):
         pixels = np.zeros((len(rows), *preparation.shape), np.uint8)
         status = np.full(len(rows), Status.UNREADABLE, "U16")
         problems, doubts = {}, []
+        sky = self.options.get("pixel_scale"), given_beam(self.options)
         for place, loaded in self.load(rows, preparation):
             try:
                 if isinstance(loaded, InputError):
                     raise loaded
                 if isinstance(loaded, Raster):
-                    loaded = prepare_raster(loaded, preparation, self.options.get("pixel_scale"))
+                    loaded = prepare_raster(loaded, preparation, *sky)
                 pixels[place], status[place] = loaded.pixels, loaded.status
                 doubts += [loaded.doubts] if loaded.doubts else []
             except InputError as problem:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rgkeras.arrays import linked_groups
-from rgkeras.data.class_names import one_spelling, table_labels
 from rgkeras.data.image_set import UNLABELLED, Texts
+from rgkeras.data.labels.names import one_spelling, table_labels
 from rgkeras.data.options import DataOptions
 from rgkeras.data.radio.catalogues.conventions import FIELDS
 from rgkeras.data.radio.catalogues.gaussians import Gaussians

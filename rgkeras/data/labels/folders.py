@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rgkeras.console import log
-from rgkeras.data.class_names import one_spelling
 from rgkeras.data.image_set import UNLABELLED, Texts
+from rgkeras.data.labels.names import one_spelling
 
 type Folder = tuple[str, ...]
 

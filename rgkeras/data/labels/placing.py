@@ -11,8 +11,8 @@ import numpy as np
 
 from rgkeras.arrays import Array
 from rgkeras.console import log
-from rgkeras.data.class_names import how_picked, one_spelling, table_labels
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Texts
+from rgkeras.data.labels.names import how_picked, one_spelling, table_labels
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
 from rgkeras.tables import columns

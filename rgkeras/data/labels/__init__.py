@@ -1,0 +1,1 @@
+"""Labels: from tables or from folders, and how their classes are spelt."""
