@@ -4,6 +4,8 @@ import logging
 import os
 import sys
 import tempfile
+import threading
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
@@ -43,3 +45,13 @@ def muted() -> Iterator[None]:
 
 def counted(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items()) or "none"
+
+
+_filters_in_use = threading.RLock()
+
+
+@contextmanager
+def without_warnings() -> Iterator[None]:
+    """One thread at a time: the filters are the process's, and each would restore another's."""
+    with _filters_in_use, warnings.catch_warnings(action="ignore"):
+        yield

@@ -1,10 +1,11 @@
 """Pixels from image files of any format. Training, prediction and serving all come through here."""
 
 import io
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import groupby
+from itertools import filterfalse, groupby
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Unpack
 
@@ -21,7 +22,7 @@ from rgkeras.data.rasters.formats import Entry, Readable, sniff, vrt_parts
 from rgkeras.data.rasters.pictures import decode_picture
 from rgkeras.data.rasters.raster import Raster, Result, choose_bands
 from rgkeras.data.rasters.reader import Loaded, RasterReader, seeded_sample
-from rgkeras.errors import InputError
+from rgkeras.errors import InputError, stop_if_machine_fault
 from rgkeras.files import PathLike, fingerprint
 
 if TYPE_CHECKING:
@@ -79,6 +80,9 @@ class FileReader(RasterReader):
         self.entry_of_row = np.arange(len(entries)) if entry_of_row is None else entry_of_row
         self.tiles = np.array([WHOLE] * len(entries)) if tiles is None else tiles
         super().__init__(name, len(self.entry_of_row), options)
+        paths = [file for entry in entries for file in entry.files if isinstance(file, str)]
+        self._drawn_on = {path: parts for path in paths if (parts := [*vrt_parts([path])])}
+        self._absent = set(filterfalse(os.path.exists, paths))
 
     def preparation(self, rows: Rows) -> Preparation:
         sample = [self.entries[index] for index in self.entry_of_row[seeded_sample(rows, 100)]]
@@ -100,7 +104,13 @@ class FileReader(RasterReader):
                     try:
                         yield place, file.load(None if tile == WHOLE else tile, preparation, source)
                     except InputError as problem:
+                        stop_if_machine_fault(problem, file.entry.id, self._seen(file.entry))
                         yield place, InputError(str(problem))  # Its traceback would hold pixels.
+
+    def _seen(self, entry: Entry) -> list[Path]:
+        """Its files that were there when DATA was opened."""
+        paths = (file for file in entry.files if isinstance(file, str) and file not in self._absent)
+        return [each for path in paths for each in (Path(path), *self._drawn_on.get(path, ()))]
 
     def describe(self, row: int, problem: InputError) -> str:
         name, text = self.entries[self.entry_of_row[row]].id, str(problem).rstrip(".")

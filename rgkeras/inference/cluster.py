@@ -3,7 +3,6 @@
 import logging
 import pickle
 import time
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -13,7 +12,7 @@ from operator import call
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from rgkeras.console import log
+from rgkeras.console import log, without_warnings
 from rgkeras.errors import InputError
 from rgkeras.parallel import CORES, Mapper, in_order
 
@@ -87,7 +86,7 @@ def _connect(address: str) -> Client:
 
 def _on_cluster(client: Client, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
     # Sent once, and as a task: the scheduler can make it again whichever workers are lost.
-    with warnings.catch_warnings(action="ignore"):  # About its size.
+    with without_warnings():  # About its size.
         shared = client.submit(pickle.loads, pickle.dumps(work), pure=False)
 
     @lru_cache(1)

@@ -19,7 +19,7 @@ from rgkeras.data.preparation import Preparation
 from rgkeras.data.rasters.formats import Entry
 from rgkeras.data.rasters.raster import SCALE_TOLERANCE
 from rgkeras.data.sky import unit_vectors
-from rgkeras.errors import InputError
+from rgkeras.errors import InputError, stop_if_machine_fault
 from rgkeras.tables.columns import TEXT, texts
 
 DEFAULT_TILE = 256
@@ -115,8 +115,8 @@ def _grid(entry: Entry, options: DataOptions, preparation: Preparation | None) -
                 side = _tile_side(scene, options, preparation)
                 place = (scene.transform, scene.crs_name, scene.resolution or np.nan)
                 return _Grid(side, scene.width, scene.height, *place)
-        except InputError:
-            pass  # It gets a status, and the reason, when it is read.
+        except InputError as problem:  # It gets a status, and the reason, when it is read.
+            stop_if_machine_fault(problem, entry.id)
     return _Grid()
 
 

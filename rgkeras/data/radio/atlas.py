@@ -5,7 +5,7 @@ import operator
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
 from pathlib import Path
@@ -17,7 +17,7 @@ from rgkeras.console import log
 from rgkeras.data.radio.cutouts import is_fits
 from rgkeras.data.radio.fits_image import FitsImage, holds_only_tables
 from rgkeras.data.sky import unit_vectors
-from rgkeras.errors import InputError
+from rgkeras.errors import InputError, stop_if_machine_fault
 from rgkeras.files import PathLike, walk
 from rgkeras.tables.columns import listed
 
@@ -89,9 +89,13 @@ def _pointing(path: Path) -> tuple[float, ...]:
 
 
 class Atlas:
-    """Where each mosaic lies on the sky. Only headers are read."""
+    """Where each mosaic lies on the sky. Only headers are read.
 
-    def __init__(self, paths: Sequence[Path]) -> None:
+    Args:
+        seen: Those of the paths that were there when the command began.
+    """
+
+    def __init__(self, paths: Sequence[Path], seen: Container[Path] = ()) -> None:
         self.images: dict[Path, FitsImage] = {}
         outlines, problems = [], []
         for path in paths:
@@ -102,6 +106,7 @@ class Atlas:
                 )
                 sky = image.to_icrs(grid[1].ravel(), grid[0].ravel())
             except InputError as problem:
+                stop_if_machine_fault(problem, path, [path] if path in seen else [])
                 problems.append(str(problem))
                 continue
             self.images[path] = image

@@ -10,10 +10,9 @@ import mmap
 import os
 import re
 import tempfile
-import warnings
 import weakref
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
@@ -23,10 +22,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rgkeras.arrays import Array
+from rgkeras.console import without_warnings
 from rgkeras.data.radio.frames import ICRS, Frame, named_frame
 from rgkeras.data.radio.pixels import Beam
 from rgkeras.data.radio.resampling import Floats, Plane
-from rgkeras.errors import InputError
+from rgkeras.errors import InputError, MachineError, stop_if_machine_fault
 from rgkeras.files import cache_dir
 
 FitsFile = Path | bytes | IO[bytes]
@@ -37,13 +37,16 @@ MAX_UNPACKED_BYTES = 2**31
 _STRIP = 2**22  # Bytes of pixels that are held in memory at once.
 _BLOCK, _CARD = 2880, 80
 _MAX_HEADER = 5000 * _BLOCK
+_FINEST, _WIDEST = 1e-9, 360 * 3600  # Arcseconds.
+_MAX_COUNT = 999  # Of axes or of columns, by the standard.
 _TYPES = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
 _VALUE = re.compile(r"\s*(?:'([^']*)'|([^/]*))")
 _WCS_KEY = re.compile(
     r"C(TYPE|UNIT|RVAL|RPIX|DELT|ROTA|D\d)|P[CVS]\d|PROJP|[AB]P?_|L.+POLE|RADE|EQUINOX|EPOCH"
 )
 _OLD_MATRIX_KEY = re.compile(r"CD0\d")
-_AIPS_BEAM = re.compile(rb"CLEAN BMAJ= *([\d.E+-]+) +BMIN= *([\d.E+-]+)")
+_DEGREES = rb" *(\d*\.?\d+(?:E[+-]?\d+)?)"
+_AIPS_BEAM = re.compile(b"CLEAN BMAJ=" + _DEGREES + b" +BMIN=" + _DEGREES)
 _SKYVIEW_BEAM = re.compile(rb'COMMENT Resolution: *(\d+\.?\d*)"')
 
 
@@ -74,21 +77,21 @@ class Header:
         if key not in self:
             return default
         try:
-            return float(self.text(key).upper().replace("D", "E"))
+            value = float(self.text(key).upper().replace("D", "E"))
         except ValueError:
             return default
+        return value if math.isfinite(value) else default
 
     def beam(self) -> Beam | None:
         """From the usual keys, or Obit's."""
         for keys in (("BMAJ", "BMIN"), ("CLEANBMJ", "CLEANBMN")):
-            major, minor = (3600 * self.number(key) for key in keys)
-            if major > 0:
-                return Beam(major, minor if minor > 0 else major)
+            if beam := _beam(*(3600 * self.number(key) for key in keys)):
+                return beam
         return None
 
     def axes(self, prefix: str = "") -> list[int]:
         """Lengths in FITS order: columns first."""
-        count = min(int(self.number(f"{prefix}NAXIS")), 999)
+        count = int(self.number(f"{prefix}NAXIS"))
         return [int(self.number(f"{prefix}NAXIS{axis + 1}")) for axis in range(count)]
 
     @cached_property
@@ -99,9 +102,8 @@ class Header:
     @cached_property
     def image_axes(self) -> list[int]:
         """The axes of the image here; none for a table, or the bytes that TOPCAT puts first."""
-        if self.text("ZIMAGE") == "T":
-            return self.axes("Z")
         axes = self.axes() if self.text("XTENSION") in ("", "IMAGE") else []
+        axes = self.axes("Z") if self.text("ZIMAGE") == "T" else axes
         return axes if sum(length > 1 for length in axes) >= 2 and min(axes) > 0 else []
 
 
@@ -116,6 +118,8 @@ def _headers(stream: IO[bytes]) -> Iterator[tuple[Header, int]]:
         if len(block) < _BLOCK or len(blocks) * _BLOCK > _MAX_HEADER:
             raise ValueError("its header has no end")
         header, start = Header(b"".join(blocks)), stream.tell()
+        if any(header.number(key) > _MAX_COUNT for key in ("NAXIS", "ZNAXIS", "TFIELDS")):
+            raise ValueError(f"it claims over {_MAX_COUNT} axes or columns")
         yield header, start
         if isinstance(stream, gzip.GzipFile) and start + header.data_bytes > MAX_UNPACKED_BYTES:
             return
@@ -123,7 +127,7 @@ def _headers(stream: IO[bytes]) -> Iterator[tuple[Header, int]]:
 
 
 @contextmanager
-def _opened(file: FitsFile, name: str) -> Iterator[IO[bytes]]:
+def _opened(file: FitsFile, name: str, seen: Collection[Path] = ()) -> Iterator[IO[bytes]]:
     try:
         with ExitStack() as stack:
             stream: Any = stack.enter_context(file.open("rb")) if isinstance(file, Path) else file
@@ -138,9 +142,10 @@ def _opened(file: FitsFile, name: str) -> Iterator[IO[bytes]]:
             if not magic.startswith(b"SIMPLE"):
                 stream = gzip.GzipFile(fileobj=stream)
             yield stream
-    except InputError, MemoryError:
+    except InputError, MachineError, MemoryError:
         raise
     except Exception as error:  # A damaged file can fail in gzip, zlib, astropy or arithmetic.
+        stop_if_machine_fault(error, name, seen)
         raise InputError(f"{name} cannot be read as FITS: {error}.") from None
 
 
@@ -196,6 +201,8 @@ class FitsImage:
             raise InputError(f"{claim}: a cube, not an image. Save one plane or a moment map.")
         if max(axes) > MAX_SIDE:
             raise InputError(f"{claim}; the limit is {MAX_SIDE:,} a side.")
+        if self.header.number("BITPIX") not in _TYPES:
+            raise ValueError("its BITPIX is none of the standard's")
         gzipped = isinstance(stream, gzip.GzipFile)
         unpacked = 4 * math.prod(axes) if self._is_tiled else self.header.data_bytes * gzipped
         if unpacked > MAX_UNPACKED_BYTES:
@@ -203,10 +210,14 @@ class FitsImage:
         if not gzipped and stream.seek(0, io.SEEK_END) < self._start + self.header.data_bytes:
             raise InputError(f"{claim}, but the file ends before they do; fetch it again.")
 
+    def _reopened(self) -> AbstractContextManager[IO[bytes]]:
+        return _opened(self._file, self.name, [self._file] if isinstance(self._file, Path) else [])
+
+    @np.errstate(all="ignore")  # What float32 cannot hold becomes infinite, and so is blank.
     def __getitem__(self, window: tuple[slice, slice]) -> Floats:
         with self._lock:
             if self._pixels is None:
-                with _opened(self._file, self.name) as stream:
+                with self._reopened() as stream:
                     self._pixels = self._load(stream)
         try:
             stored = self._pixels[window]
@@ -233,8 +244,7 @@ class FitsImage:
             parts = (stream.read(min(_STRIP, length - at)) for at in range(0, length, _STRIP))
         if length <= _STRIP:
             return np.ndarray(self.shape, dtype, b"".join(parts))
-        cache_dir().mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=cache_dir()) as unpacked:
+        with _nameless_file() as unpacked:
             unpacked.writelines(parts)
             unpacked.flush()
             if unpacked.tell() < length:
@@ -244,8 +254,9 @@ class FitsImage:
     def _unpacked_tiles(self, stream: IO[bytes]) -> Iterator[bytes]:
         from astropy.io import fits
 
-        with warnings.catch_warnings(action="ignore"):
+        with without_warnings():
             section = fits.open(stream, memmap=False)[self._extension].section
+            section[(0,) * len(section.shape)]  # This reads the table of tiles.
         rows = max(_STRIP // (4 * self.shape[1]), int(self.header.number("ZTILE2", 1)))
         for top in range(0, self.shape[0], rows):
             window = iter([slice(top, top + rows), slice(None)])
@@ -260,15 +271,15 @@ class FitsImage:
         if self.header.text("SURVEY") == "FIRST":
             return Beam(5.4, 5.4)  # SkyView rounds it to 5.
         if cleaned := _AIPS_BEAM.findall(self.header.raw):
-            return Beam(*(3600 * float(width) for width in cleaned[-1]))
+            return _beam(*(3600 * float(width) for width in cleaned[-1]))
         quoted = _SKYVIEW_BEAM.search(self.header.raw)
-        return Beam(float(quoted[1]), float(quoted[1])) if quoted else None
+        return _beam(float(quoted[1])) if quoted else None
 
     def _beam_in_another_extension(self) -> Beam | None:
         if not self._extension and "T" not in map(self.header.text, ("EXTEND", "CASAMBM")):
             return None
         # Damage beyond the image is no reason to refuse it.
-        with suppress(InputError), self._lock, _opened(self._file, self.name) as stream:
+        with suppress(InputError), self._lock, self._reopened() as stream:
             for header, _ in _headers(stream):
                 if header.text("EXTNAME").upper() == "BEAMS":
                     return _casa_beam(header.raw + stream.read(min(header.data_bytes, _STRIP)))
@@ -285,7 +296,7 @@ class FitsImage:
         missing = InputError(f"{self.name} has no sky coordinates (CTYPE, CRVAL, CDELT).")
         if not self.header.text(f"CTYPE{self._axes[0]}"):
             raise missing
-        with warnings.catch_warnings(action="ignore"):
+        with without_warnings():
             try:
                 header = fits.Header.fromstring(self.header.cards(_WCS_KEY))
                 header["NAXIS"] = len(self.header.image_axes)
@@ -331,6 +342,7 @@ class FitsImage:
         columns, rows = self.wcs.world_to_pixel_values(*world[:: -1 if self.wcs.wcs.lng else 1])
         return rows, columns
 
+    @np.errstate(invalid="ignore")  # A pixel may lie nowhere on the sky.
     def steps_at(self, rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[np.float64]:
         """`Target.steps` at each of these pixels, which a wide projection makes differ."""
         world = self.wcs.all_pix2world(
@@ -341,6 +353,7 @@ class FitsImage:
         radians = np.array([east, latitude[1:] - latitude[0]])
         return _steps(3600 * np.degrees(np.moveaxis(radians, -1, 0)))
 
+    @np.errstate(over="ignore")
     def central_steps(self) -> NDArray[np.float64] | None:
         """`Target.steps` at the middle, if the header has a scale. Most cutouts need no WCS."""
         number, axes = self.header.number, self._axes[::-1]
@@ -379,22 +392,39 @@ class _OnDisk:
             return np.ndarray(self.shape, self.dtype, mapped, self.start)[window].copy()
 
 
+def _nameless_file() -> IO[bytes]:
+    try:
+        cache_dir().mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryFile(dir=cache_dir())
+    except OSError as error:
+        raise MachineError(
+            f"The cache cannot be written ({error}); set RGKERAS_CACHE_DIR."
+        ) from None
+
+
 def _casa_beam(extension: bytes) -> Beam | None:
     """The median of a BEAMS table, which has a row for each channel and polarisation."""
     from astropy.io import fits
     from astropy.units import Unit
 
-    with warnings.catch_warnings(action="ignore"):
+    with without_warnings():
         table = fits.BinTableHDU.fromstring(extension)
         major, minor = (
             float(np.median(table.data[key]))
             * Unit(table.columns[key].unit or "arcsec").to("arcsec")
             for key in ("BMAJ", "BMIN")
         )
-    return Beam(major, minor) if major > 0 and minor > 0 else None
+    return _beam(major, minor)
+
+
+def _beam(major: float, minor: float = 0) -> Beam | None:
+    """From widths in arcseconds, unless no telescope could have them."""
+    if not _FINEST < major < _WIDEST:
+        return None
+    return Beam(major, minor if _FINEST < minor < _WIDEST else major)
 
 
 def _steps(arcseconds: NDArray[np.float64]) -> NDArray[np.float64]:
     """Undo the stretch and shear of these pixel-to-sky matrices, but not their turn or mirror."""
-    _, stretch, axes = np.linalg.svd(np.nan_to_num(arcseconds))
-    return np.swapaxes(axes, -1, -2) @ (axes / np.maximum(stretch, 1e-9)[..., None])
+    _, stretch, axes = np.linalg.svd(np.where(np.abs(arcseconds) < _WIDEST, arcseconds, 0))
+    return np.swapaxes(axes, -1, -2) @ (axes / np.maximum(stretch, _FINEST)[..., None])

@@ -1,5 +1,6 @@
 """Cutting sources from survey mosaics, each from the one that holds it best."""
 
+import os
 from functools import cached_property, lru_cache
 from pathlib import Path
 from threading import Lock
@@ -17,7 +18,7 @@ from rgkeras.data.radio.fits_image import FitsImage
 from rgkeras.data.radio.pixels import Cut, Target, model_scale_and_beam
 from rgkeras.data.radio.sources.components import Components
 from rgkeras.data.radio.sources.survey import Survey
-from rgkeras.errors import InputError
+from rgkeras.errors import InputError, stop_if_machine_fault
 from rgkeras.files import fingerprint
 
 _OPEN_FILES = 100
@@ -55,17 +56,20 @@ class MosaicReader:
         targets: Targets,
         options: DataOptions,
         survey: Survey | None = None,
+        seen: set[Path] | None = None,
     ) -> None:
         self.paths, self.targets, self.options, self.survey = paths, targets, options, survey
+        self._seen = set(filter(os.path.exists, paths)) if seen is None else seen
         self._lock = Lock()  # astropy's WCS is not safe in threads.
         self._open = lru_cache(_OPEN_FILES)(lambda path: FitsImage(path, str(path)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return MosaicReader, ([path.absolute() for path in self.paths], self.targets, self.options)
+        paths, seen = list(map(Path.absolute, self.paths)), set(map(Path.absolute, self._seen))
+        return MosaicReader, (paths, self.targets, self.options, None, seen)
 
     @cached_property
     def _atlas(self) -> Atlas:
-        return Atlas(self.paths)
+        return Atlas(self.paths, self._seen)
 
     def preparation(self, rows: Rows) -> Preparation:
         files = ((path, str(path)) for path in self.paths)
@@ -126,6 +130,7 @@ class MosaicReader:
                 image = self._open(path)
                 cut = prepare_from(image, target, preparation)
             except InputError as problem:
+                stop_if_machine_fault(problem, path, [path])
                 problems.append(str(problem))
                 continue
             if cut.status not in _POOR:

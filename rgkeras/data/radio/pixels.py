@@ -94,7 +94,9 @@ def prepare(plane: Plane, target: Target, preparation: Preparation) -> Cut:
     scale, beam = _scale_and_beam(target, preparation)
     steps = target.steps * scale
     zoom = max(steps[0, 0], steps[1, 1])
-    if zoom > FINEST_PIXEL * (WIDEST_ZOOM if preparation.follows_source else 1):
+    # The field is padded at the image's own scale, so a speck must not ask for a vast one.
+    may_zoom_out = preparation.follows_source and side * zoom <= 2 * max(plane.shape)
+    if not zoom <= FINEST_PIXEL * (WIDEST_ZOOM if may_zoom_out else 1):
         raise InputError(
             f"its pixels are {zoom:,.0f} times finer than the model's {scale:g} arcseconds, and "
             f"{FINEST_PIXEL} is the limit; check the scale, or train a model on this survey."

@@ -1,7 +1,8 @@
 """Radio components in mosaics that have no catalogue, found a block at a time."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby, product, tee
 from pathlib import Path
@@ -20,7 +21,7 @@ from rgkeras.data.radio.sources.islands import MAX_ISLAND, Box, Found, search_bl
 from rgkeras.data.radio.sources.noise import CELL
 from rgkeras.data.radio.sources.on_sky import on_sky
 from rgkeras.data.radio.sources.overlaps import Sighted, each_once, margins
-from rgkeras.errors import InputError
+from rgkeras.errors import InputError, stop_if_machine_fault
 from rgkeras.parallel import CORES, Mapper, in_order
 
 # Pixels a side. The answer does not depend on it, so it is set to bound the memory of all threads.
@@ -64,8 +65,10 @@ def find_components(
     return each_once(sighted)
 
 
-def _opened(paths: Iterable[Path], options: DataOptions, problems: list[str]) -> Iterator[_Mosaic]:
-    has_warned = False
+def _opened(
+    paths: Collection[Path], options: DataOptions, problems: list[str]
+) -> Iterator[_Mosaic]:
+    has_warned, seen = False, set(filter(os.path.exists, paths))
     for path in paths:
         try:
             image = FitsImage(path, str(path))
@@ -74,6 +77,7 @@ def _opened(paths: Iterable[Path], options: DataOptions, problems: list[str]) ->
                 raise InputError(f"{path} has no pixel scale (CDELT or CD).")
             beam = beam_of(image, options)
         except InputError as problem:
+            stop_if_machine_fault(problem, path, seen & {path})
             problems.append(str(problem))
             continue
         per_arcsecond = math.sqrt(abs(np.linalg.det(steps)))
@@ -115,6 +119,7 @@ class _Search:
                 image = self._image(path)
             return search_block(image, block, per_bin)
         except InputError as problem:
+            stop_if_machine_fault(problem, path, [path])
             return problem
 
 
