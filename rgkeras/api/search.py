@@ -15,8 +15,9 @@ from rgkeras.data.options import DataOptions
 from rgkeras.data.radio.source_sets import on_the_map
 from rgkeras.diagnostics.neighbours import unit
 from rgkeras.errors import InputError
-from rgkeras.files import PathLike, refuse_to_overwrite, refuse_to_replace
+from rgkeras.files import PathLike, output, refuse_to_overwrite, refuse_to_replace
 from rgkeras.inference.scan import scan_all
+from rgkeras.report.gallery import PAGE_SUFFIXES
 from rgkeras.search.index import Index
 from rgkeras.search.indexing import rows_of_components
 from rgkeras.search.ranking import from_feedback, like
@@ -60,6 +61,8 @@ def search(
     refuse_to_replace(outputs, ())
     if out is not None:
         check_table_suffix(Path(out))
+    if sheet is not None and Path(sheet).suffix.lower() not in PAGE_SUFFIXES:
+        raise InputError(f"{sheet}: --sheet writes a web page; end the name in .html.")
     index = index if isinstance(index, Index) else Index(Store(Path(index)))
     names, wanted = _examples(index, data, options, outputs)
     unwanted = wanted[:0] if unlike is None else _examples(index, unlike, options, outputs)[1]
@@ -79,11 +82,13 @@ def search(
         "score": np.concatenate([scores for _, scores in found]),
     }
     if out is not None:
-        write_table(out, [table])
+        with output(Path(out), overwrite) as scratch:
+            write_table(scratch, [table])
     if sheet is not None:
         from rgkeras.report.search_sheet import write_sheet
 
-        write_sheet(Path(sheet), table, index.store)
+        with output(Path(sheet), overwrite) as scratch:
+            write_sheet(scratch, table, index.store)
     return table
 
 

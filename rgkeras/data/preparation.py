@@ -68,6 +68,11 @@ class Preparation:
     def shape(self) -> tuple[int, int, int]:
         return self.size, self.size, len(self.bands)
 
+    @property
+    def is_plain_grey(self) -> bool:
+        """Whether it is of whole images of one band with no georeference, as radio ones are too."""
+        return self.kind == "earth" and len(self.bands) == 1 and not (self.resolution or self.tile)
+
     def resized(self, size: int) -> Self:
         """The same ground in `size` pixels. A radio field is physical, and keeps its own size."""
         return self if self.kind == "radio" else replace(self, size=size)
@@ -89,5 +94,6 @@ def _with_tuples(value: Any) -> Any:
     return tuple(map(_with_tuples, value)) if isinstance(value, list) else value
 
 
+GREY = ("grey",)
 FIRST = Preparation("radio", 150, ("intensity",), pixel_scale=1.8, beam=5.4)
 RGB = Preparation("earth", 256, ("red", "green", "blue"), colour=(0, 1, 2))

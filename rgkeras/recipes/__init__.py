@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from rgkeras.console import muted
-from rgkeras.data.preparation import Preparation
+from rgkeras.data.preparation import GREY, Preparation
 from rgkeras.errors import InputError
 from rgkeras.training.recipe import Recipe
 
@@ -50,7 +50,9 @@ def trainer_for(recipe: Recipe, preparation: Preparation, run: RunFolder, seed: 
 def default_recipe(preparation: Preparation) -> tuple[Recipe, str]:
     """The recipe that suits such images, and why."""
     if preparation.kind == "radio":
-        return named_recipe("radio"), "these are one-band images with no georeference"
+        return named_recipe("radio"), "these are FITS, or one band of mostly empty sky"
+    if preparation.bands == GREY and not preparation.statistics:
+        return named_recipe("earth"), "these grey pictures are not mostly empty sky"
     if preparation.colour:
         return named_recipe("earth"), "these images have colour bands"
     return named_recipe("earth-scratch"), "these rasters have no colour bands"

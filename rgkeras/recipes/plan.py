@@ -8,7 +8,7 @@ from typing import Any
 from rgkeras import provenance
 from rgkeras.console import log
 from rgkeras.data.image_set import ImageSet
-from rgkeras.data.preparation import Preparation
+from rgkeras.data.preparation import FIRST, GREY, RGB, Preparation
 from rgkeras.errors import InputError
 from rgkeras.inference.model import Model
 from rgkeras.inference.run_folder import RunFolder
@@ -69,6 +69,10 @@ def make_plan(
     recipe, reason = (named_recipe(name), "") if name else default_recipe(native)
     recipe = recipe.with_settings(settings or {})
     log.info(f"Recipe {recipe.name}, as {reason or 'asked'}.")
+    if native.is_plain_grey and recipe.is_for_sky:
+        native = FIRST
+    elif native.bands == GREY and not native.statistics:
+        native = RGB.resized(native.size)
     return Plan(recipe, recipe.adapt(native), seed)
 
 

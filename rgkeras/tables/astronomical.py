@@ -1,5 +1,7 @@
 """FITS, ECSV and VOTable files, through astropy."""
 
+import csv
+import gzip
 import io
 import re
 import unicodedata
@@ -26,8 +28,11 @@ def read_with_astropy(path: Path, form: str) -> dict[str, Column]:
         "votable": {"use_names_over_ids": True, "table_id": 0},
     }
     try:
-        with warnings.catch_warnings(action="ignore"):
-            table = astropy.table.Table.read(path, format=form, **settings.get(form, {}))
+        if form == "fits":
+            _refuse_vast_counts(path)
+        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+            source = file if form == "fits" else path  # astropy would leave a damaged one open.
+            table = astropy.table.Table.read(source, format=form, **settings.get(form, {}))
             columns = (astropy.table.MaskedColumn(table[name]) for name in table.columns)
             return {
                 column.name: _meaning(column, number, table.meta).attached_to(_plain(column))
@@ -35,6 +40,13 @@ def read_with_astropy(path: Path, form: str) -> dict[str, Column]:
             }
     except Exception as error:  # Each of astropy's parsers fails in its own way.
         raise InputError(f"{path} cannot be read as a table: {error}") from None
+
+
+def _refuse_vast_counts(path: Path) -> None:
+    """The standard allows 999 axes or columns. astropy would count through any number of them."""
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        if card := re.search(rb"(NAXIS|TFIELDS) *= *\+?0*[1-9]\d{3,}", file.read(2**20)):
+            raise ValueError(f"its {card[1].decode()} is over 999")
 
 
 def _meaning(column: Any, number: int, header: dict[str, Any]) -> Meaning:
@@ -89,7 +101,17 @@ def write_with_astropy(path: Path, chunks: Iterable[Table], form: str, about: Ab
         elif form == "fits":
             _write_fits(path, _for_fits(table))
         else:
-            table.write(path, format=form)
+            _write_ecsv(path, table)
+
+
+def _write_ecsv(path: Path, table: Any) -> None:
+    from astropy.io import ascii as text_tables
+
+    writer, first = text_tables.get_writer(text_tables.Ecsv), table.columns[0]
+    starts = np.strings.lstrip(np.append(first if first.dtype.kind == "U" else "", first.name))
+    if np.strings.startswith(starts, "#").any():  # Such a line would be read as a comment.
+        writer.header.splitter.quoting = writer.data.splitter.quoting = csv.QUOTE_ALL
+    path.write_text("".join(f"{line}\n" for line in writer.write(table)), encoding="utf-8")
 
 
 def _write_fits(path: Path, table: Any) -> None:

@@ -23,7 +23,7 @@ def test_alpha_beyond_the_fourth_band_marks_what_is_missing(cases):
 def test_metadata_that_are_not_utf8_spoil_only_their_own_file(cases):
     images = open_data(cases / "latin1-metadata")
     status = dict(zip(images.ids, images.read(RGB).status, strict=True))
-    assert len(status) == 4 and status["good.tif"] == status["tag.tif"] == "ok"
+    assert status == {"band.tif": "ok", "crs.tif": "unreadable", "good.tif": "ok", "tag.tif": "ok"}
 
 
 def test_pages_are_not_taken_for_one_band(cases):
@@ -41,10 +41,17 @@ def test_a_picture_is_turned_as_its_exif_says(cases):
     assert np.abs(tagged - upright).mean() < 3
 
 
-def test_a_named_id_column_does_not_give_way_to_task_numbers(cases):
-    case, named = cases / "label-studio-export", {"id": "image", "label": "choice"}
-    with pytest.raises(InputError, match="No id in"):
-        open_labelled(case / "images", case / "export.csv", None, {"columns": named})
+@pytest.mark.parametrize("named", [{"id": "image"}, {}])
+def test_file_names_do_not_give_way_to_task_numbers(cases, named):
+    case, named = cases / "label-studio-export", {"label": "choice", **named}
+    images = open_labelled(case / "images", case / "export.csv", None, {"columns": named})
+    assert images.labels.tolist() == ["forest", "water"] * 6
+
+
+def test_task_numbers_are_not_matched_to_files_when_other_files_are_named(galaxies, tmp_path):
+    (tmp_path / "a.csv").write_text("id,file,label\n1,x.png,A\n2,y.png,B\n")
+    with pytest.raises(InputError, match=r"No id in .* it has x\.png"):
+        open_labelled(galaxies / "train", tmp_path / "a.csv", None, {})
 
 
 def test_numbers_as_pandas_writes_them_are_the_same_classes():

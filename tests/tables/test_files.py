@@ -189,3 +189,11 @@ def test_a_short_csv_needs_neither_astropy_nor_pandas(tmp_path):
         "assert not {'astropy', 'pandas'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path / "a.csv"], check=True)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".ecsv", ".fits", ".vot"])
+def test_an_id_like_a_comment_keeps_its_row(tmp_path, suffix):
+    ids, path = ["#3.png", "#a", "Forêt 1.png"], tmp_path / f"a{suffix}"
+    write_table(path, [{"id": np.array(ids), "p": np.array([0.5, 1, 2])}])
+    assert read_table(path)["id"].tolist() == ids
+    assert Table.read(path)["p"].tolist() == [0.5, 1, 2]

@@ -70,7 +70,7 @@ def _damage_reported() -> Iterator[None]:
         yield
     except UnicodeDecodeError as error:
         raise InputError(
-            f"its metadata are not UTF-8 ({error.object[:40]!r}); rename that"
+            f"its metadata are not UTF-8 ({error.object[:40]!r}); rename that with gdal_edit"
         ) from None
     except Exception as error:
         # GDAL's own errors share no public class with rasterio's.
@@ -137,7 +137,7 @@ class Scene:
         if self._is_stack:
             found = [band_file(Path(dataset.name).name) for dataset, _ in self._layers]
             return named([each.band for each in found if each], file_name)
-        descriptions, roles = self._grid.descriptions, self._grid.colorinterp
+        descriptions, roles = _descriptions(self._grid), self._grid.colorinterp
         names = [
             descriptions[number - 1] or _colour_name(roles[number - 1])
             for _, number in self._layers
@@ -272,9 +272,17 @@ def _crs_name(wkt: str) -> str:
     return ":".join(crs.to_authority() or ()) or str(crs.to_proj4())
 
 
+def _descriptions(dataset: Any) -> Sequence[str | None]:
+    """Names that are not UTF-8 are as good as none, and are no reason to refuse the pixels."""
+    try:
+        return dataset.descriptions
+    except UnicodeDecodeError:
+        return [None] * dataset.count
+
+
 def _data_bands(dataset: Any) -> list[int]:
     """All but transparency. GDAL calls any fourth 8-bit band alpha, so a name overrules it."""
-    described = zip(dataset.indexes, dataset.colorinterp, dataset.descriptions, strict=True)
+    described = zip(dataset.indexes, dataset.colorinterp, _descriptions(dataset), strict=True)
     return [
         number
         for number, role, description in described

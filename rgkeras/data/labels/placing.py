@@ -62,6 +62,13 @@ def place_by_ids(
         raise NothingLabelledError(f"{table_path} has no labels: its column {label_name} is blank.")
     labels, picked = labels[given], how_picked(table, labels)[given]
     candidates = [table[name][given] for name in _id_columns(table, label_name, chosen, table_path)]
+    if any(_names_files(names) for names in candidates):
+        # Beside files' names, numbers count rows or tasks: 1 does not then mean 001.png.
+        candidates = [
+            names
+            for names in candidates
+            if not np.strings.isdigit(names).all() or np.isin(names, images.ids).any()
+        ]
     names, rows = max(
         ((names, _places(names, images)) for names in candidates),
         key=lambda found: (found[1] >= 0).sum(),
@@ -94,6 +101,10 @@ def place_by_ids(
         "ids of sidelobes, which are not sources": names[rows == _SIDELOBE],
     }
     return Placed(table_path, rows[matched], labels[matched], picked[matched], unmatched)
+
+
+def _names_files(names: Texts) -> bool:
+    return any(_SUFFIX.search(name.lower()) for name in names[:100].tolist())
 
 
 def _places(names: Texts, images: ImageSet) -> Rows:
@@ -167,10 +178,10 @@ def match_ids(names: Texts, ids: Texts) -> Rows:
     """Each name's place among the ids; negative if it matches none, or several.
 
     Where the exact id is missing, a name may differ in case and slashes, lack the file's suffix or
-    leading zeros, or have more or fewer folders.
+    leading zeros, have more or fewer folders, or have Label Studio's prefix.
     """
     rows = np.full(len(names), NOT_FOUND)
-    spellings: list[Callable[[str], str]] = [str, _tidy, _stem]
+    spellings: list[Callable[[str], str]] = [str, _tidy, _stem, _before_upload]
     for spell in spellings:
         if not len(missing := np.flatnonzero(rows == NOT_FOUND)):
             break
@@ -199,3 +210,7 @@ def _tidy(name: str) -> str:
 
 def _stem(name: str) -> str:
     return re.sub(r"(?:^|(?<=/))0+(?=\d+$)", "", _SUFFIX.sub("", _tidy(name)))
+
+
+def _before_upload(name: str) -> str:
+    return _stem(re.sub(r"(?<=/)(upload/\d+/)[0-9a-f]{8}-", r"\1", name))

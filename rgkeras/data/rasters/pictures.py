@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from rgkeras.arrays import square
+from rgkeras.arrays import Array, square
 from rgkeras.data.image_set import Pixels
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.radio.centring import host_offset
@@ -14,6 +14,9 @@ from rgkeras.data.rasters.formats import PICTURE_FORMATS, Readable
 from rgkeras.errors import InputError
 
 MAX_IMAGE_BYTES = 400_000_000
+# Shares of the way from an image's median to its farthest value. Aerial photographs typically have
+# 0.7 and 0.14, and radio cutouts under 0.1 and 0.01; or 0.5 and 0.03, stretched to show the noise.
+_ONE_SIDED, _EVEN = 0.15, 0.04
 
 _ENORMOUS = (
     f"it claims to be an image of over {MAX_IMAGE_BYTES // 10**6} MB; "
@@ -62,6 +65,20 @@ def _is_grey(image: Image.Image) -> bool:
     if image.mode == "P":
         return not np.ptp(np.reshape(image.getpalette() or (), (-1, 3)), axis=1).any()
     return Image.getmodebase(image.mode) == "L"
+
+
+def is_mostly_empty(image: Array) -> bool:
+    """Whether a (rows, columns) image is of a few things on even ground, as one of the sky is."""
+    image = image[(slice(None, None, max(image.shape) // 512 + 1),) * 2].astype(np.float64)
+    level = np.median(image)
+    near, far = sorted([level - image.min(), image.max() - level])
+    if image.min() < 0 and abs(level) <= _EVEN * far:  # Noise about zero, however lumpy.
+        return True
+    across = min(8, min(image.shape) // 8 or 1)
+    rows, columns = (side // across for side in image.shape)
+    blocks = image[: across * rows, : across * columns].reshape(across, rows, across, columns)
+    unevenness = np.percentile(np.abs(np.median(blocks, axis=(1, 3)) - level), 60)
+    return bool(near <= _ONE_SIDED * far or unevenness <= _EVEN * far)
 
 
 def prepare_picture(picture: Pixels, preparation: Preparation) -> Pixels:

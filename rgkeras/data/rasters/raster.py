@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from rgkeras.data.image_set import Pixels, Status
 from rgkeras.data.options import DataOptions
-from rgkeras.data.preparation import FIRST, RGB, Preparation
+from rgkeras.data.preparation import FIRST, GREY, RGB, Preparation
 from rgkeras.data.radio.pixels import Beam, Target, prepare
 from rgkeras.data.rasters import band_statistics
 from rgkeras.data.rasters.bands import Bands, as_in_training, match, rename, select
-from rgkeras.data.rasters.pictures import prepare_picture
+from rgkeras.data.rasters.pictures import is_mostly_empty, prepare_picture
 from rgkeras.errors import InputError
 
 SCALE_TOLERANCE = 1.25
@@ -112,24 +112,31 @@ class _Sample(NamedTuple):
     side: float
     resolution: float | None
     is_plain_grey: bool
+    is_sky: bool
 
 
-def preparation_for(rasters: Iterable[Raster]) -> Preparation:
-    """What suits a new model of images like these. Where they differ, the commonest kind wins."""
+def preparation_for(rasters: Iterable[Raster], is_radio: bool = False) -> Preparation:
+    """What suits a new model of images like these. Where they differ, the commonest kind wins.
+
+    Args:
+        is_radio: The user said so, however little of them is empty sky.
+    """
     samples = [
         _Sample(
             (raster.bands._replace(are_guessed=False), tuple(raster.used), _is_picture(raster)),
             raster.sample(),
             raster.side,
             raster.resolution,
-            len(raster.bands.names) == 1 and not (raster.resolution or raster.is_tile),
+            is_grey := len(raster.bands.names) == 1 and not (raster.resolution or raster.is_tile),
+            is_grey and (is_radio or is_mostly_empty(raster.values[..., 0])),
         )
         for raster in rasters
     ]
-    if np.mean([each.is_plain_grey for each in samples]) >= 0.9:
+    are_grey = np.mean([each.is_plain_grey for each in samples]) >= 0.9
+    if are_grey and np.mean([each.is_sky for each in samples]) >= 0.5:
         return FIRST
-    # Grey pictures can be given to a colour model, and so have no say.
-    voters = [each for each in samples if not each.is_plain_grey]
+    # A few grey pictures can be given to a colour model, and so have no say.
+    voters = [each for each in samples if each.is_plain_grey == are_grey]
     layout = Counter(each.layout for each in voters).most_common(1)[0][0]
     bands, used, eight_bit = layout
     chosen = bands.take(used)
@@ -137,6 +144,8 @@ def preparation_for(rasters: Iterable[Raster]) -> Preparation:
     ground = replace(RGB, size=size, **_ground(samples))
     if eight_bit and len(used) == 3 and chosen.colour:
         return ground
+    if eight_bit and are_grey:
+        return replace(ground, bands=GREY, colour=None)
     pixels = [each.pixels for each in samples if each.layout == layout and len(each.pixels)]
     if not pixels:
         raise InputError("The images are blank, or one band is; choose others with --bands.")

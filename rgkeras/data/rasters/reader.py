@@ -65,7 +65,7 @@ class RasterReader(ABC):
         rasters = readable()
         if (first := next(rasters, None)) is None:
             raise self._refusal(problems)
-        suited = preparation_for(chain([first], rasters))
+        suited = preparation_for(chain([first], rasters), bool(self.options.get("pixel_scale")))
         if first.bands.are_guessed and suited.statistics and len(first.bands.names) > 1:
             names = listed(first.bands.names, 13)
             log.info(f"{self.name} does not name its bands: taking {names}. See --band-names.")

@@ -33,6 +33,7 @@ class Radio(RadioViews, FrozenRecipe):
     """SimCLR on networks that are blind to rotation, under a kernel head."""
 
     name = "radio"
+    is_for_sky = True
     geometry = "continuum"
     architecture = ("members", *VIEW_FIELDS)
 

@@ -12,6 +12,7 @@ class TangFixMatch(Descent, NetworkRecipe):
     """Slijepcevic et al. (2022), as published. With `--no-pool`, their supervised baseline."""
 
     name = "tang-fixmatch"
+    is_for_sky = True
     validates = True
     pretrains = False
 

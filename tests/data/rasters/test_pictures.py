@@ -76,9 +76,9 @@ def test_a_large_jpeg_decodes_to_nearly_the_same_pixels_as_in_full(tmp_path):
     assert np.abs(read(path, SMALL).pixels[0] - in_full.astype(float)).mean() < 3
 
 
-def test_grey_pictures_are_radio_and_mixed_ones_are_colour(tmp_path):
+def test_grey_pictures_of_the_sky_are_radio_and_mixed_ones_are_colour(tmp_path):
     for number in range(4):
-        save_picture(tmp_path / f"{number}.png", noise(40, 40, seed=number))
+        save_picture(tmp_path / f"{number}.png", np.pad(noise(10, 10, seed=number), 15))
     assert open_data(tmp_path).preparation() == FIRST
     save_picture(tmp_path / "colour.jpg", noise(50, 30, 3))
     assert open_data(tmp_path).preparation() == replace(RGB, size=40)
