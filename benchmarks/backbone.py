@@ -79,7 +79,6 @@ def accuracies(features: Array, truth: Array) -> tuple[float, float]:
 
     whitening = fit_whitening(features, [features.shape[1] // 4] * 4, [1] * 4, RECIPE.width)
     embeddings, classes = unit(whitening(features)), truth.max() + 1
-    fitter = HeadFitter(embeddings, classes, RECIPE)
 
     def right(head: Callable[[Array], Array], rows: Array) -> float:
         return np.mean(head(embeddings[rows]).argmax(axis=1) == truth[rows])
@@ -87,10 +86,11 @@ def accuracies(features: Array, truth: Array) -> tuple[float, float]:
     def with_few(seed: int) -> float:
         labels, hidden = truth.copy(), stratified_order(truth, seed)[4 * classes :]
         labels[hidden] = -1
-        return right(fitter.fit(labels), hidden)
+        return right(HeadFitter(embeddings, labels, classes, RECIPE).pooled(), hidden)
 
     folds = np.array_split(stratified_order(truth, 0), 5)
-    every = [right(fitter.fit(truth, without=rows), rows) for rows in folds]
+    fitter = HeadFitter(embeddings, truth, classes, RECIPE)
+    every = [right(fitter.alone(without=rows), rows) for rows in folds]
     return np.mean([with_few(seed) for seed in range(20)]), np.mean(every)
 
 

@@ -1,6 +1,7 @@
 """Choosing and calibrating a head with no labels to spare. Only the head is ever fitted again."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,10 +16,15 @@ Fit = Callable[[Array], Linear]
 
 
 class Validated(NamedTuple):
-    """A head that gives calibrated logits, and how it does on labels that it never saw."""
+    """A head that gives calibrated logits, and how it does on labels that it never saw.
 
+    Attributes:
+        probabilities: None if the labels could not be parted into folds.
+    """
+
+    fit: Fit
     head: Linear
-    probabilities: Array
+    probabilities: Array | None
     losses: Array
 
     def beats(self, other: Self) -> bool:
@@ -27,16 +33,26 @@ class Validated(NamedTuple):
         return len(gains) > 1 and gains.mean() > 2 * gains.std(ddof=1) / len(gains) ** 0.5
 
 
-def cross_validate(fit: Fit, inputs: Array, truth: Array, folds: Iterable[Array]) -> Validated:
+def cross_validate(fit: Fit, inputs: Array, truth: Array, folds: Sequence[Array]) -> Validated:
     """`inputs` begins with those of the labelled images. `folds` are masks of them."""
-    head = fit(np.arange(0))
+    remembered = cache(lambda rows: fit(np.array(rows, int)))
+    head = remembered(())
     scores = np.zeros((len(truth), len(head.bias)), np.float32)
     is_fair = np.zeros(len(truth), bool)  # Its class still had a label when it had none.
     for held in folds:
         rows = np.flatnonzero(held)
-        scores[held] = fit(rows)(inputs[rows])
+        scores[held] = remembered(tuple(rows))(inputs[rows])
         is_fair[held] = np.isin(truth[held], truth[~held])
     factor = fit_inverse_temperature(scores[is_fair], truth[is_fair])
-    logits = factor * scores
-    held_out = softmax(logits, axis=1), losses(logits[is_fair], truth[is_fair])
-    return Validated(head.scaled(factor), *held_out)
+    return Validated(
+        lambda rows: remembered(tuple(rows)),
+        head.scaled(factor),
+        softmax(factor * scores, axis=1) if folds else None,
+        losses(factor * scores[is_fair], truth[is_fair]),
+    )
+
+
+def best_of(fits: Sequence[Fit], inputs: Array, truth: Array, folds: Sequence[Array]) -> Validated:
+    """The first, unless a later one clearly beats it."""
+    chosen, *others = (cross_validate(fit, inputs, truth, folds) for fit in fits)
+    return next((other for other in others if other.beats(chosen)), chosen)

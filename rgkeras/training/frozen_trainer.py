@@ -5,14 +5,13 @@ so cross-validating the head is honest, and `train --from` takes seconds.
 """
 
 from abc import abstractmethod
-from functools import cache
 
 import keras
 import numpy as np
 
 from rgkeras.arrays import Array
 from rgkeras.console import log
-from rgkeras.heads.cross_validation import Fit, cross_validate
+from rgkeras.heads.cross_validation import Fit, best_of, cross_validate
 from rgkeras.heads.pseudo_labels import HeadFixMatch
 from rgkeras.heads.ridge import Linear
 from rgkeras.training.recipe import FrozenRecipe
@@ -30,8 +29,8 @@ class FrozenTrainer[R: FrozenRecipe](SimCLRTrainer[R]):
         images have `labels`."""
 
     @abstractmethod
-    def first_head(self, weak: Array, strong: Array, labels: Array, classes: int) -> Fit:
-        """`labels` are those of the first rows. The other rows are the pool."""
+    def first_heads(self, weak: Array, strong: Array, labels: Array, classes: int) -> list[Fit]:
+        """The usual head first. `labels` are those of the first rows; the others are the pool."""
 
     @abstractmethod
     def as_network(self, head: Linear) -> keras.Model:
@@ -48,22 +47,21 @@ class FrozenTrainer[R: FrozenRecipe](SimCLRTrainer[R]):
         with self.seeded(2):
             images = subsets.labelled + subsets.pool.sample(MOST_POOL)
             weak, strong = self.head_inputs(images, count)
-        fit = self.first_head(weak, strong, labels, len(subsets.classes))
-        remembered = cache(lambda held: fit(np.array(held, int)))
+        fits, folds = (
+            self.first_heads(weak, strong, labels, len(subsets.classes)),
+            subsets.folds(self.seed),
+        )
+        chosen = first = best_of(fits, weak, labels, folds)
         fixmatch = HeadFixMatch(
             weak[count:], strong[count:], recipe.ridge, recipe.threshold, recipe.pool_weight
         )
 
-        def first(held: Array) -> Linear:
-            return remembered(tuple(held))
-
         def second(held: Array) -> Linear:
             kept = np.delete(np.arange(count), held)
-            return fixmatch.refit(first(held), weak[kept], labels[kept])
+            return fixmatch.refit(first.fit(held), weak[kept], labels[kept])
 
-        chosen = cross_validate(first, weak, labels, subsets.folds(self.seed))
         if len(subsets.pool) and recipe.fixmatch != "never":
-            other = cross_validate(second, weak, labels, subsets.folds(self.seed))
+            other = cross_validate(second, weak, labels, folds)
             is_kept = recipe.fixmatch == "always" or other.beats(chosen)
             chosen = other if is_kept else chosen
             self.findings["fixmatch"] = "kept" if is_kept else "stepped back"

@@ -26,9 +26,22 @@ def test_the_head_is_weighted_ridge_regression(clusters):
 
 def test_distances_between_kernel_features_are_the_kernels(clusters):
     vectors, _ = clusters([40, 40], noise=2)
-    features = KernelFeatures(vectors, 0.5)(vectors)
+    features = KernelFeatures(vectors, 0.5, 10)(vectors)
     squared = ((features[:, None] - features) ** 2).sum(axis=-1)
     np.testing.assert_allclose(squared, 2 - 2 * np.exp(0.5 * (vectors @ vectors.T - 1)), atol=2e-3)
+
+
+def test_a_lopsided_pool_does_not_move_a_kernel_heads_boundary(clusters):
+    vectors, truth = clusters([600, 20], noise=2)
+    known = few_labels(truth, 2, 4)
+
+    def recall_of_the_larger(seen):
+        features = KernelFeatures(seen, 0.5, len(known))
+        head = fit(features(vectors[known]), truth[known], 2)
+        return np.mean(head(features(vectors[truth == 0])).argmax(axis=1) == 0)
+
+    with_pool = recall_of_the_larger(np.concatenate([vectors[known], vectors]))
+    assert with_pool == pytest.approx(recall_of_the_larger(vectors[known]), abs=0.02)
 
 
 def few_labels(truth, classes, each):
@@ -66,7 +79,7 @@ def test_images_of_no_known_class_get_no_pseudo_label(clusters):
 def test_a_stage_is_kept_only_for_a_clear_gain():
     noise = np.random.default_rng(0).normal(0, 0.3, 50)
     first, lucky, better = (
-        Validated(None, None, losses)
+        Validated(None, None, None, losses)
         for losses in (np.ones(50), 0.97 + noise - noise.mean(), 0.8 + noise)
     )
     assert better.beats(first) and not lucky.beats(first) and not first.beats(first)

@@ -1,6 +1,6 @@
 """Recipe `earth`: frozen features, whitened, under a linear head. Nothing here needs gradients."""
 
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import keras
@@ -9,7 +9,7 @@ import onnx
 from keras.layers import Softmax
 
 from rgkeras.arrays import Array
-from rgkeras.heads.cross_validation import cross_validate
+from rgkeras.heads.cross_validation import best_of
 from rgkeras.heads.ridge import Linear
 from rgkeras.heads.spreading import HeadFitter
 from rgkeras.heads.whitening import fit_whitening
@@ -76,10 +76,9 @@ class EarthTrainer(Pretrainer[Earth]):
         # Whitening is part of the fit: one made for other images suits a few labels badly.
         self._whiten(images)
         embeddings, labels = self.embed(images), subsets.targets(labelled)
-        fit = partial(HeadFitter(embeddings, len(subsets.classes), self.recipe).fit, labels)
-        self.head, self.out_of_fold, _ = cross_validate(
-            fit, embeddings, labels, subsets.folds(self.seed)
-        )
+        fits = HeadFitter(embeddings, labels, len(subsets.classes), self.recipe).fits()
+        chosen = best_of(fits, embeddings, labels, subsets.folds(self.seed))
+        self.head, self.out_of_fold = chosen.head, chosen.probabilities
 
     def _model(self, inputs: Any, features: Any) -> keras.Model:
         outputs = {"embedding": whitened(features, self.whitening)}

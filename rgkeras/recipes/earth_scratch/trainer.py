@@ -60,9 +60,8 @@ class EarthScratchTrainer(FrozenTrainer[EarthScratch], SceneTrainer[EarthScratch
         strong = in_batches(lambda x: self.summaries(view(x), training=False))(images)
         return weak, unit(self.whitening(strong))
 
-    def first_head(self, weak: Array, strong: Array, labels: Array, classes: int) -> Fit:
-        fitter = HeadFitter(weak, classes, self.recipe)
-        return lambda held: fitter.fit(labels, without=held)
+    def first_heads(self, weak: Array, strong: Array, labels: Array, classes: int) -> list[Fit]:
+        return HeadFitter(weak, labels, classes, self.recipe).fits()
 
     def as_network(self, head: Linear) -> keras.Model:
         embedding = keras.Input((len(head.kernel),))

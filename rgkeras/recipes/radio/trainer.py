@@ -33,8 +33,7 @@ class RadioTrainer(FrozenTrainer[Radio]):
     def head_inputs(self, images: StoredImages, labels: int) -> tuple[Array, Array]:
         view, weak = self.contrastive_view(), self.embed(images)
         strong = in_batches(lambda x: embed_views(self.encoder, view(x), 1))(images)
-        # Centring draws the boundary to the middle of the pool. That steadies a few labels.
-        self.features = KernelFeatures(weak, self.recipe.curvature, centring=40 / (40 + labels))
+        self.features = KernelFeatures(weak, self.recipe.curvature, labels)
         self._smooth(images.subset(slice(labels)))
         return self.features(weak), self.features(strong)
 
@@ -46,7 +45,7 @@ class RadioTrainer(FrozenTrainer[Radio]):
         if len(self.large):
             self.smoothed = self.features(self.embed(labelled.subset(self.large).changed(smoothed)))
 
-    def first_head(self, weak: Array, strong: Array, labels: Array, classes: int) -> Fit:
+    def first_heads(self, weak: Array, strong: Array, labels: Array, classes: int) -> list[Fit]:
         """Without the strong views, a head of many labels comes to rely on exact centring."""
         shares = 1 - self.recipe.view_weight, self.recipe.view_weight
         inputs = np.concatenate([weak[: len(labels)], strong[: len(labels)], self.smoothed])
@@ -59,7 +58,7 @@ class RadioTrainer(FrozenTrainer[Radio]):
             parts = [*np.outer(shares, weights), self.recipe.smoothed_weight * weights[self.large]]
             return ridge_head(inputs, targets, np.concatenate(parts), classes, self.recipe.ridge)
 
-        return fit
+        return [fit]
 
     def as_network(self, head: Linear) -> keras.Model:
         embedding = keras.Input((len(self.features.likeness.kernel),))

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -43,14 +42,14 @@ def hold_out(
 
 def folds(
     labels: NDArray[Any], groups: NDArray[Any], count: int, seed: int
-) -> Iterator[NDArray[np.bool_]]:
+) -> list[NDArray[np.bool_]]:
     """Masks that hold each image out once: stratified, in whole groups, and never all of them."""
     shuffled = np.random.default_rng(seed).permutation(len(labels))
     order = shuffled[np.argsort(labels[shuffled], kind="stable")]
     _, first, member_of = np.unique(groups[order], return_index=True, return_inverse=True)
     fold = np.empty(len(labels), int)
     fold[order] = (np.argsort(np.argsort(first)) % count)[member_of]
-    return (fold == number for number in np.unique(fold) if fold.any())
+    return [fold == number for number in np.unique(fold) if fold.any()]
 
 
 def published_validation_size(labels: int, available: int) -> int:

@@ -1,6 +1,5 @@
 """What a trainer may learn from. Labels that are hidden from it are not in here at all."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from rgkeras.training.sets.splits import folds
 from rgkeras.training.sets.stored import StoredImages
 
-FOLDS = 5
+FOLDS = 10  # With fewer, each head lacks so many labels that it understates the accuracy.
 
 
 @dataclass(frozen=True)
@@ -28,5 +27,5 @@ class Subsets:
     def targets(self, images: StoredImages) -> NDArray[np.int32]:
         return np.searchsorted(self.classes, images.labels).astype(np.int32)
 
-    def folds(self, seed: int) -> Iterator[NDArray[np.bool_]]:
+    def folds(self, seed: int) -> list[NDArray[np.bool_]]:
         return folds(self.labelled.labels, self.labelled.groups, FOLDS, seed)
