@@ -1,4 +1,4 @@
-"""The server on loopback: its speed beside a plain one, and a soak with some bad requests.
+"""The server on loopback: its speed beside a plain one, and a soak with bad clients.
 
     python benchmarks/serving.py speed
     python benchmarks/serving.py soak
@@ -8,7 +8,9 @@ of one image a request, and share the cores with the clients.
 """
 
 import asyncio
+import gzip
 import io
+import itertools
 import json
 import shutil
 import socket
@@ -17,18 +19,22 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
+import rasterio
+from astropy.io import fits
 from PIL import Image
 from timing import hardware
 
 from rgkeras.inference.model import load_model
+from rgkeras.serving.uploads import DECODERS
 from tfds_builders.simulated_galaxies.simulation import simulate
 
 SHIPPED = Path(__file__).parents[1] / "saved_models" / "mirabest" / "2"
@@ -144,6 +150,45 @@ def png(pixels: np.ndarray) -> bytes:
     return encoded.getvalue()
 
 
+def large_once_decoded() -> list[bytes]:
+    """Small uploads that hold 100 to 400 MB of pixels: two GeoTIFFs, a PNG and a FITS file."""
+    files = []
+    for side in (10_000, 19_000):
+        with warnings.catch_warnings(action="ignore"), rasterio.MemoryFile() as memory:
+            layout = {"tiled": True, "sparse_ok": True}
+            memory.open("GTiff", side, side, 1, dtype="uint8", **layout).close()
+            files.append(memory.read())
+    header = fits.PrimaryHDU(np.zeros((1, 1), "f4")).header
+    header.update(NAXIS1=10_000, NAXIS2=10_000, CDELT1=5e-4, CDELT2=5e-4, CRPIX1=5e3, CRPIX2=5e3)
+    zipped = gzip.compress(header.tostring().encode()) + gzip.compress(bytes(2**22)) * 96
+    return [uploading(each) for each in (*files, png(np.zeros((11_000, 11_000, 1), bool)), zipped)]
+
+
+async def stall(port: int, start: bytes, outcomes: Counter[str]) -> None:
+    """Send the start of a request, and do so again whenever the server hangs up."""
+    while True:
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        with closing(writer), suppress(ConnectionError):
+            writer.write(start)
+            outcomes[f"stalled: {(await reader.read(12))[9:].decode() or 'dropped'}"] += 1
+        await asyncio.sleep(1)
+
+
+async def burden(port: int, requests: list[bytes], outcomes: Counter[str]) -> None:
+    for request in itertools.cycle(requests):
+        code, body = await once(port, request)
+        outcomes[f"large: {code}, {'cause named' if b'too large' in body else body}"] += 1
+
+
+async def watch(process: psutil.Process, megabytes: list[int]) -> None:
+    """Of the server and its decoders together."""
+    while True:
+        with suppress(psutil.NoSuchProcess):
+            family = process, *process.children()
+            megabytes.append(sum(each.memory_info().rss for each in family) >> 20)
+        await asyncio.sleep(0.02)
+
+
 async def soak_server(port: int, process: psutil.Process, models: Path, total: int) -> None:
     expected = load_model(SHIPPED).run(PIXELS).probabilities[:, 0]
     good = [(predicting(p.tolist()), uploading(png(p))) for p in PIXELS]
@@ -155,7 +200,17 @@ async def soak_server(port: int, process: psutil.Process, models: Path, total: i
         b"no model": predicting([], "/v1/models/.."),
         b"MiB": post(f"{URL}:upload", b"", "multipart/form-data; boundary=cut", 2**30),
     }
-    turns, outcomes, memory = iter(range(total)), Counter(), []
+    large, memory, sampled, waits = large_once_decoded(), [], [], []
+    turns, outcomes = iter(range(total)), Counter[str]()
+    half_sent = 256 * [good[0][0][:1000]] + 64 * [good[0][0][:20]]
+    half_sent += 2 * [post(f"{URL}:predict", bytes(30 << 20), length=60 << 20)]
+    background = [asyncio.create_task(stall(port, each, outcomes)) for each in half_sent]
+    background += [asyncio.create_task(burden(port, large, outcomes)) for _ in range(DECODERS)]
+    background.append(asyncio.create_task(watch(process, sampled)))
+
+    async def refused(cause: bytes, request: bytes) -> None:
+        code, body = await once(port, request)
+        outcomes[f"bad: {code}, {'cause named' if cause in body else body}"] += 1
 
     async def client() -> None:
         async with connection(port) as send:
@@ -165,12 +220,12 @@ async def soak_server(port: int, process: psutil.Process, models: Path, total: i
                 if turn == total // 2:
                     shutil.copytree(SHIPPED, models / "mirabest" / "2")
                 if turn % 10 == 9:
-                    cause, request = list(bad.items())[turn // 10 % len(bad)]
-                    code, body = await once(port, request)
-                    outcomes[f"bad: {code}, {'cause named' if cause in body else body}"] += 1
+                    tasks.create_task(refused(*list(bad.items())[turn // 10 % len(bad)]))
                     continue
                 row, is_upload = turn % len(PIXELS), turn % 3 == 0
+                start = time.perf_counter()
                 code, body = await send(good[row][is_upload])
+                waits.append(time.perf_counter() - start)
                 if code != 200:
                     outcomes[f"good: {code}"] += 1
                     continue
@@ -182,9 +237,13 @@ async def soak_server(port: int, process: psutil.Process, models: Path, total: i
                     f"good: {kind}, {'right' if abs(share - expected[row]) < 1e-4 else 'WRONG'}"
                 ] += 1
 
-    await asyncio.gather(*(client() for _ in range(64)))
+    async with asyncio.TaskGroup() as tasks:
+        for _ in range(64):
+            tasks.create_task(client())
     print(*(f"{count:6,} {name}" for name, count in sorted(outcomes.items())), sep="\n")
-    print("MB after each tenth:", *memory[1:], process.memory_info().rss >> 20)
+    print("The server's MB after each tenth:", *memory[1:], process.memory_info().rss >> 20)
+    print(f"With its decoders: median {statistics.median(sampled):.0f} MB, peak {max(sampled)} MB")
+    print(f"Good requests: median {statistics.median(waits):.2f} s, longest {max(waits):.1f} s")
 
 
 def soak() -> None:

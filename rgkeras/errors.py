@@ -45,4 +45,4 @@ def stop_if_machine_fault(problem: Exception, name: object, seen: Collection[Pat
             return
     raise MachineError(
         f"{name} could not be read just now ({fault}); put that right, and repeat the command."
-    ) from None
+    ) from fault

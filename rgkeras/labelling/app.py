@@ -109,12 +109,14 @@ def labelling_app(
 
     @api.post("/upload")
     async def upload(request: Request, task: Number) -> None:
-        names, prepared = await read_uploads(request, preparation, options)
-        if not prepared.has_pixels.all():
-            raise InputError(f"{names[~prepared.has_pixels][0]} is blank; give another example.")
-        vectors = unit(archive.model.run(prepared.pixels).embedding)
+        examples: list[Any] = []
+        for names, prepared in [each async for each in read_uploads(request, preparation, options)]:
+            if len(blank := names[~prepared.has_pixels]):
+                raise InputError(f"{blank[0]} is blank; give another example.")
+            vectors = unit(archive.model.run(prepared.pixels).embedding)
+            examples += zip(names.tolist(), vectors, prepared.pixels, strict=True)
         with one_at_a_time:
-            for each in zip(names.tolist(), vectors, prepared.pixels, strict=True):
+            for each in examples:
                 decisions.add_upload(task, *each)
 
     @api.post("/forget")

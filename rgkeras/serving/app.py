@@ -61,12 +61,12 @@ def serving_app(repository: Repository, token: str | None = None) -> FastAPI:
     async def upload(request: Request) -> Response:
         name, number, model = find(request)
         model.require_classifier()
-        options = options_in(request.query_params)
-        ids, prepared = await read_uploads(request, model.preparation, options)
-        found = await judge(name, number, model, prepared.pixels, prepared.status)
-        rows = found.columns(model.classes, ids)
-        cells = zip(*(column.tolist() for column in rows.values()), strict=True)
-        answers = [dict(zip(rows, row, strict=True)) for row in cells]
+        options, answers = options_in(request.query_params), []
+        async for ids, prepared in read_uploads(request, model.preparation, options):
+            found = await judge(name, number, model, prepared.pixels, prepared.status)
+            rows = found.columns(model.classes, ids)
+            cells = zip(*(column.tolist() for column in rows.values()), strict=True)
+            answers += [dict(zip(rows, row, strict=True)) for row in cells]
         return as_json({"model": name, "version": str(number), "predictions": answers})
 
     async def status(request: Request) -> Response:

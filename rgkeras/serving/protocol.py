@@ -1,5 +1,6 @@
 """The JSON of TF Serving's REST API."""
 
+import math
 import re
 from functools import lru_cache
 from typing import Any
@@ -18,6 +19,9 @@ MAX_BATCH = 256
 
 def parse_request(body: bytes, shape: tuple[int, ...]) -> tuple[Pixels, bool]:
     """The images in a `:predict` request, and whether it is in row form."""
+    # Parsing takes 16 bytes a value, so they are counted first.
+    if len(body) > (most := (MAX_BATCH + 1) * math.prod(shape)) and body.count(b",") > most:
+        raise InputError(f"Give a list of 1 to {MAX_BATCH} images of the shape {list(shape)}.")
     try:
         request = simdjson.Parser().parse(body)
     except ValueError as error:

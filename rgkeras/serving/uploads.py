@@ -1,41 +1,63 @@
 """Uploaded files, prepared by the code that `predict` uses."""
 
 import asyncio
+import atexit
+import logging
+from collections.abc import AsyncGenerator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import batched
+from queue import LifoQueue
 
 import numpy as np
 from fastapi import Request
 from starlette.datastructures import QueryParams, UploadFile
 
-from rgkeras.data.file_reader import prepare_file
-from rgkeras.data.image_set import Prepared, Texts
+from rgkeras.data.image_set import Pixels, Prepared, Status, Texts
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
 from rgkeras.errors import InputError
-from rgkeras.parallel import CORES
+from rgkeras.serving.decoder import Decoder
 from rgkeras.serving.protocol import MAX_BATCH
 
-# A decoded file can be large, so only a few are open at once.
-_readers = ThreadPoolExecutor(CORES)
+DECODERS = 2
+_IN_HAND = 4  # Prepared images a request.
+
+logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # The client is told.
+
+_threads = ThreadPoolExecutor(DECODERS)
+_free: LifoQueue[Decoder] = LifoQueue()  # The second starts only if the first is ever busy.
+for _ in range(DECODERS):
+    _free.put(_decoder := Decoder())
+    atexit.register(_decoder.close)
 
 
 async def read_uploads(
     request: Request, preparation: Preparation, options: DataOptions
-) -> tuple[Texts, Prepared]:
-    """The names and the images of a form's files. A bad file refuses the whole request."""
+) -> AsyncGenerator[tuple[Texts, Prepared]]:
+    """The names and the images of a form's files, a few at a time. A bad file raises `InputError`.
+
+    Each file waits for a turn of its own, so that a long request does not hold up the others.
+    """
+
+    def prepare(file: UploadFile, name: str) -> tuple[Pixels, Status]:
+        decoder = _free.get()
+        try:
+            return decoder.prepare(file.file.read(), name, preparation, options)
+        finally:
+            _free.put(decoder)
+
     async with request.form(max_files=MAX_BATCH) as form:
         files = [part for _, part in form.multi_items() if isinstance(part, UploadFile)]
         if not files:
             raise InputError("Send files as multipart/form-data, as curl -F file=@image.fits does.")
-        names = np.array([file.filename or "upload" for file in files])
-
-        def prepare() -> Prepared:
-            pairs = zip(files, names.tolist(), strict=True)
-            results = [prepare_file(f.file, name, preparation, **options) for f, name in pairs]
+        for some in batched(files, _IN_HAND, strict=False):
+            names = [file.filename or "upload" for file in some]
+            results = [
+                await asyncio.wrap_future(_threads.submit(prepare, *each))
+                for each in zip(some, names, strict=True)
+            ]
             pixels, status = zip(*results, strict=True)
-            return Prepared(np.stack(pixels), np.array(status, "U16"))
-
-        return names, await asyncio.wrap_future(_readers.submit(prepare))
+            yield np.array(names), Prepared(np.stack(pixels), np.array(status, "U16"))
 
 
 def options_in(query: QueryParams) -> DataOptions:

@@ -1,6 +1,5 @@
-"""What the server and the labelling page share: errors as JSON, limits, and the socket."""
+"""What the server and the labelling page share: errors as JSON, and the socket."""
 
-import asyncio
 import socket
 from collections.abc import Callable
 from typing import Any
@@ -11,15 +10,11 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from threadpoolctl import threadpool_limits
 
 from rgkeras.errors import InputError
+from rgkeras.serving.limits import BodyLimits, Connection
 
-MAX_BODY = 64 * 2**20
-MAX_REQUESTS = 128
-MAX_BYTES_HELD = 4 * MAX_BODY
-SECONDS_A_BODY, SECONDS_SILENT = 120, 10
 _SECONDS_TO_FINISH = 10
 
 
@@ -47,58 +42,12 @@ def new_app(**settings: Any) -> FastAPI:
             unrouted = error.detail in ("Not Found", "Method Not Allowed")
             cause = f"There is no route {request.method} {request.scope['path']}."
             return refusal(400, cause) if unrouted else refusal(error.status_code, error.detail)
-        return refusal(400, error)
+        return refusal(503 if isinstance(error, OSError) else 400, error)
 
-    for kind in (InputError, HTTPException, RequestValidationError, ClientDisconnect):
+    for kind in (InputError, OSError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, explain)
-    app.add_middleware(_Limits)
+    app.add_middleware(BodyLimits)
     return app
-
-
-class _Limits:
-    """Refuse a body that is too large or too slow, and requests beyond those that can wait."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self.app = app
-        self.requests = self.bytes_held = 0
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") != "POST":
-            return await self.app(scope, receive, send)
-        declared, received = int(dict(scope["headers"]).get(b"content-length", 0)), 0
-        now, is_whole = asyncio.get_running_loop().time, False
-        deadline = now() + SECONDS_A_BODY
-
-        async def counted() -> Message:
-            nonlocal received, is_whole
-            self._admit(declared)
-            try:
-                async with asyncio.timeout_at(
-                    None if is_whole else min(deadline, now() + SECONDS_SILENT)
-                ):
-                    message = await receive()
-            except TimeoutError:
-                raise HTTPException(408, "The body came too slowly; send it again.") from None
-            is_whole = not message.get("more_body")
-            size = len(message.get("body", b""))
-            received, self.bytes_held = received + size, self.bytes_held + size
-            self._admit(received)
-            return message
-
-        if self.requests >= MAX_REQUESTS:
-            busy = refusal(429, f"{MAX_REQUESTS} requests are waiting; try again shortly.")
-            return await busy(scope, receive, send)
-        self.requests += 1
-        try:
-            return await self.app(scope, counted, send)
-        finally:
-            self.requests, self.bytes_held = self.requests - 1, self.bytes_held - received
-
-    def _admit(self, size: int) -> None:
-        if size > MAX_BODY:
-            raise HTTPException(413, f"The body is over {MAX_BODY >> 20} MiB; send less at once.")
-        if self.bytes_held > MAX_BYTES_HELD:
-            raise HTTPException(429, "Too many large requests are waiting; try again shortly.")
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -114,7 +63,12 @@ def run(app: FastAPI, listener: socket.socket, announce: Callable[[str], None]) 
     host, port = listener.getsockname()[:2]
     announce(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
     config = uvicorn.Config(
-        app, log_level="error", access_log=False, timeout_graceful_shutdown=_SECONDS_TO_FINISH
+        app,
+        http=Connection,
+        ws="none",
+        log_level="error",
+        access_log=False,
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
     with listener, threadpool_limits(1):
         uvicorn.Server(config).run([listener])

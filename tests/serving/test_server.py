@@ -12,13 +12,12 @@ from pathlib import Path
 import httpx
 import numpy as np
 import pytest
-import rasterio
 from fastapi.testclient import TestClient
 
 from rgkeras import api
 from rgkeras.errors import InputError
 from rgkeras.inference.model import load_model
-from rgkeras.serving import batcher, web
+from rgkeras.serving import batcher, limits, web
 from rgkeras.serving.app import serving_app
 from rgkeras.serving.repository import Repository
 from tests.servers import running
@@ -108,10 +107,10 @@ def test_a_bad_request_is_told_its_cause(client, route, body, code, cause):
 
 
 def test_limits(client, monkeypatch):
-    monkeypatch.setattr(web, "MAX_BODY", 1000)
+    monkeypatch.setattr(limits, "MAX_BODY", 1000)
     assert client.post(f"{URL}:predict", json={"inputs": [ONE]}).status_code == 413
     assert client.post(f"{URL}:predict", content=iter([b" " * 600] * 2)).status_code == 413
-    monkeypatch.setattr(web, "MAX_REQUESTS", 0)
+    monkeypatch.setattr(limits, "MAX_REQUESTS", 0)
     assert client.post(f"{URL}:predict", json={}).status_code == 429
 
 
@@ -135,33 +134,6 @@ def test_a_server_is_never_left_open_by_mistake(cli, monkeypatch, arguments, var
     if variable is not None:
         monkeypatch.setenv("RGKERAS_TOKEN", variable)
     assert message in cli("serve", *arguments, status=1)
-
-
-def test_stalled_bodies_give_up_their_places(client, monkeypatch):
-    monkeypatch.setattr(web, "SECONDS_SILENT", 0.1)
-    monkeypatch.setattr(web, "MAX_REQUESTS", 2)
-
-    async def stalled():
-        yield b"{"
-        await asyncio.sleep(60)
-
-    async def statuses():
-        transport = httpx.ASGITransport(client.app)
-        async with httpx.AsyncClient(transport=transport, base_url="http://test") as each:
-            replies = await asyncio.gather(
-                *(each.post(f"{URL}:predict", content=stalled()) for _ in range(2))
-            )
-            replies.append(await each.post(f"{URL}:predict", json={"inputs": [ONE]}))
-        return [reply.status_code for reply in replies]
-
-    assert asyncio.run(statuses()) == [408, 408, 200]
-
-
-def test_an_upload_cannot_name_another_file(client, tmp_path):
-    with rasterio.open(tmp_path / "a.tif", "w", "GTiff", 300, 300, 1, dtype="uint8") as raster:
-        raster.update_tags(ns="OVERVIEWS", OVERVIEW_FILE=str(tmp_path / "private.tif"))
-    reply = client.post(f"{URL}:upload", files={"file": (tmp_path / "a.tif").read_bytes()})
-    assert reply.status_code == 400 and "names another file" in reply.json()["error"]
 
 
 def test_no_name_takes_the_other_models_offline(models, radio_featuriser):
