@@ -25,14 +25,7 @@ def export(run: PathLike, out: PathLike, *, no_examples: bool = False) -> Path:
     source, out = RunFolder(Path(run)), Path(out)
     source.require_finished()
     model = Model(source.path)
-    holds_models = any(out.glob("[!.]*/[0-9]*/model.onnx"))
-    if (
-        holds_models
-        or out.is_file()
-        or RunFolder(out).is_started
-        or RunFolder(out).onnx_model.exists()
-    ):
-        raise InputError(f"{out} is not a folder of versions; give --out saved_models/NAME.")
+    _refuse_other_folder(out)
     with muted():
         from rgkeras.export.models import write_checked_models
 
@@ -55,3 +48,14 @@ def export(run: PathLike, out: PathLike, *, no_examples: bool = False) -> Path:
             **facts,
         )
     return version
+
+
+def _refuse_other_folder(out: Path) -> None:
+    """A version one level too high or too low would hide the models that are served beside it."""
+    holds_models = any(
+        any(out.glob(f"[!.]*/[0-9]*/{file}")) for file in ("saved_model.pb", "model.onnx")
+    )
+    is_in_a_model = any(out.resolve().parent.glob("[0-9]*/saved_model.pb"))
+    is_a_model = RunFolder(out).is_started or RunFolder(out).onnx_model.exists()
+    if holds_models or is_in_a_model or is_a_model or out.is_file():
+        raise InputError(f"{out} is not a folder of versions; give --out saved_models/NAME.")

@@ -3,6 +3,7 @@
 Commands import the API only when they run, so that `--help` is instant.
 """
 
+import io
 import logging
 import sys
 from collections import Counter
@@ -60,6 +61,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log.handlers = [_ConsoleHandler()]
     log.setLevel(logging.INFO)
     log.propagate = False
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A class may be beyond the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with provenance.running(arguments):

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,9 @@ from rgkeras import api
 from rgkeras.data.open import open_data
 from rgkeras.data.preparation import FIRST, RGB
 from rgkeras.errors import InputError
+from rgkeras.inference.model import load_model
+from rgkeras.inference.run_folder import RunFolder
+from rgkeras.recipes.plan import make_plan
 from tests import small_survey
 from tests.data.earth_files import noise, save_picture
 
@@ -59,3 +64,15 @@ def test_in_training_an_option_may_be_for_the_pool_alone(galaxies, radio_featuri
 def test_a_setting_of_pretraining_is_refused_afterwards(galaxies, radio_featuriser, tmp_path):
     with pytest.raises(InputError, match="weight_decay was settled"):
         api.train(galaxies, tmp_path, start_from=radio_featuriser, settings={"weight_decay": 0})
+
+
+def test_a_later_stages_setting_that_pretrain_was_given_acts_afterwards(
+    galaxies, radio_featuriser, tmp_path
+):
+    start = shutil.copytree(radio_featuriser, tmp_path / "featuriser")
+    record = RunFolder(start).record()
+    assert "members" in record["set"]
+    record["set"].append("ridge")
+    record["identity"]["ridge"] = 7.0
+    RunFolder(start).write_record(record)
+    assert make_plan(open_data(galaxies), None, None, 0, load_model(start)).recipe.ridge == 7

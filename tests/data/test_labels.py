@@ -97,7 +97,7 @@ def save_in_parts(folder, rows, random):
 @pytest.mark.parametrize("seed", range(20))
 def test_neither_order_nor_files_change_the_labels(tmp_path, seed):
     rows = [
-        *("a 1,FRI;Bent,Suggested", "n/a 1.fits,Bent;FRI,RANDOM", "a 1,bent;fri,searched"),
+        *("a 1,FRI;Bent,Suggested", "n/a 1.fits,Bent;FRI,Random.", "a 1,bent;fri,searched"),
         *("n/b.fits,1,random", "n/b.fits,2,random", "lost,1,random"),
         *("s/b.fits,1.0,", "s/b.fits,,random", "7,1,suggested", "7,1,"),
     ]

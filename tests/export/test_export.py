@@ -1,6 +1,10 @@
 """Every recipe trains, exports, and gives one answer from Keras, SavedModel, ONNX and HTTP."""
 
 import shutil
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import keras
 import numpy as np
@@ -12,6 +16,7 @@ from rgkeras import api
 from rgkeras.data.open import open_data
 from rgkeras.errors import InputError
 from rgkeras.inference.model import load_model
+from rgkeras.inference.versions import SHIPPED
 from rgkeras.recipes import RECIPES
 from rgkeras.serving.app import serving_app
 from rgkeras.serving.repository import Repository
@@ -85,3 +90,23 @@ def test_a_model_that_fails_its_check_leaves_no_version(radio_run, tmp_path):
     with pytest.raises(InputError, match=r"differs from model\.keras"):
         api.export(run, tmp_path / "mine")
     assert not list((tmp_path / "mine").iterdir())
+
+
+def test_two_exports_at_once_take_turns(radio_run, tmp_path, monkeypatch):
+    def write_slowly(run, model, version):
+        version.path.mkdir()
+        time.sleep(0.2)
+        return 0.0
+
+    monkeypatch.setattr("rgkeras.export.models.write_checked_models", write_slowly)
+    monkeypatch.setattr(sys.modules[api.export.__module__], "muted", nullcontext)
+    with ThreadPoolExecutor(2) as threads:
+        made = threads.map(api.export, [radio_run] * 2, [tmp_path / "mine"] * 2)
+    assert sorted(made) == sorted((tmp_path / "mine").iterdir())
+
+
+@pytest.mark.parametrize("out", ["", "mine/1", "mine/2", "mine/other"])
+def test_a_version_goes_nowhere_but_into_a_models_folder(radio_run, tmp_path, out):
+    shutil.copytree(SHIPPED / "1", tmp_path / "mine" / "1")
+    with pytest.raises(InputError, match="not a folder of versions"):
+        api.export(radio_run, tmp_path / out)

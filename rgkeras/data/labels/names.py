@@ -35,8 +35,10 @@ def table_labels(column: Column, source: object) -> Texts:
 
 def how_picked(table: Table, labels: Texts) -> Texts:
     """A table's column `picked`, as `ImageSet.picked` has it."""
-    name = find_column(table, ["picked"])
-    return np.where(labels != UNLABELLED, np.strings.lower(texts(table[name])) if name else "", "")
+    if (name := find_column(table, ["picked"])) is None:
+        return np.full(len(labels), "")
+    ways = one_spelling(np.strings.lower(texts(table[name])), ["random"])
+    return np.where(labels != UNLABELLED, ways, "")
 
 
 def one_spelling(labels: Texts, known: Iterable[str] = ()) -> Texts:

@@ -33,7 +33,6 @@ def angles(values: Column, name: str, source: object, wanted: str, usual: str = 
         raise InputError(f"{what} is in {unit!r}, which is not an angle.") from None
 
 
-@np.errstate(over="ignore")  # What is infinite is beyond the limit too.
 def position(
     values: Column, name: str, source: object, limit: int, in_hours: bool = False
 ) -> Column:

@@ -26,6 +26,7 @@ _FLUX_ENDINGS = [f"{p}jy{b}" for p in ("", "m", "u") for b in ("", "beam", "perb
 _SIZE_ENDINGS = ("arcsec", "arcmin", "deg")
 _WIDEST_IN_DEGREES = 0.2  # A typical Gaussian is narrower in degrees, and wider in arcseconds.
 _HEADERS_TRIED = 25
+_UNKNOWN = 1e20  # Tables fill blanks with 1e30, or the largest number that they can hold.
 
 
 class Gaussians:
@@ -82,7 +83,8 @@ class Gaussians:
     def _numbers(self, name: str | None) -> Array:
         if name is None:
             return np.broadcast_to(np.nan, self.count)
-        return numbers(self.table[name], f"Column {name} of {self.source}")
+        values = numbers(self.table[name], f"Column {name} of {self.source}")
+        return np.where(np.abs(values) > _UNKNOWN, np.nan, values)
 
     def is_axis(self, name: str) -> bool:
         return name in (*self._shape, *self._fitted, *self._deconvolved)
@@ -95,7 +97,7 @@ class Gaussians:
         sizes = angles(self.table[name], name, self.source, "arcsec", unit)
         # FIRST's early releases give a negative size to what is narrower than the beam.
         is_signed = self.convention.name == "FIRST" and self.is_axis(name)
-        return np.where(np.isinf(sizes) | (sizes < 0), 0 if is_signed else np.nan, sizes)
+        return np.where((sizes > _UNKNOWN) | (sizes < 0), 0 if is_signed else np.nan, sizes)
 
     def _ellipse(self, names: Sequence[str | None]) -> Ellipse:
         angle = angles(self.table[names[2]], names[2], self.source, "deg") if names[2] else None

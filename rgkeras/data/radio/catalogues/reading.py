@@ -62,6 +62,7 @@ def read_catalogue(path: PathLike, **options: Unpack[DataOptions]) -> Catalogue:
     return as_catalogue(read_table(path, options.get("columns")), path, **options)
 
 
+@np.errstate(over="ignore", invalid="ignore")  # What overflows is refused, or taken as unknown.
 def as_catalogue(table: Table, source: object, **options: Unpack[DataOptions]) -> Catalogue:
     chosen = {**_own_columns(table, options), **(options.get("columns") or {})}
 
