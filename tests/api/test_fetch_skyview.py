@@ -70,7 +70,7 @@ def test_carries_on_and_then_needs_no_network(get, service):
     assert get(where="Maj > 35").saved == 1
     assert get().saved == 3
     assert not any("10.5" in str(request.query) for request in service.requests)
-    assert get().saved == 3
+    assert get(where="delta > -50").saved == 3
     assert not service.requests
 
 
@@ -104,7 +104,7 @@ def test_names_that_differ_only_in_case_or_marks_get_their_own_files(get, tmp_pa
 def test_cross_match(get, service):
     """The entry lies 19 arcseconds from the second source, whose size is 40."""
     assert read_table(get(match=MIRABEST).data)["match"].tolist() == [0, 1, 0]
-    assert get(match=MIRABEST, match_radius=18).matches == 0
+    assert get(match=MIRABEST, match_radius=18, where="delta > -50").matches == 0
     assert all(request.body for request in service.requests)
 
 
