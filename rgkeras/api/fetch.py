@@ -134,7 +134,9 @@ def _save_cutouts(job: Job, sky: skyview.SkyView, table: Table) -> dict[str, boo
     places = np.column_stack([table["ra_deg"], table["dec_deg"]]).round(6).tolist()
     cutouts = dict(zip(table["file"].tolist(), places, strict=True))
     for name in cutouts.keys() & job.answers.keys():
-        if job.answers[name].value != cutouts[name]:
+        if not job.answers[name].file:  # Release 0.1.0 took that for final.
+            del job.answers[name]
+        elif job.answers[name].value != cutouts[name]:
             raise InputError(f"{job.folder / name} is of another position; choose another --out.")
     if pending := len(cutouts.keys() - job.answers.keys()):
         log.info(f"Downloading {pending:,} cutouts of {sky.survey} from {sky.server}")

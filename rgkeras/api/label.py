@@ -32,6 +32,7 @@ def label(
     from rgkeras.labelling.archive import Archive
     from rgkeras.labelling.decisions import FILE, Decisions
     from rgkeras.labelling.handover import Handover, open_in_browser
+    from rgkeras.labelling.ties import follow_images, mark_decisions
     from rgkeras.search.index import Index
     from rgkeras.search.indexing import describe_source, update
     from rgkeras.search.store import Store
@@ -48,9 +49,10 @@ def label(
             pretrain(data, featuriser.path, **options)
         model = load_model(model or featuriser.path)
         images = on_the_map(open_data(data, model.preparation, **options))
-        decisions.count_for_sources(images)
         store = Store.for_model(out / "index", model)
+        mark_decisions(decisions, images, store)
         update(store, images, *describe_source(data, options))
+        follow_images(decisions, images, store)
         archive = Archive(images, Index(store))
         handover = Handover.of(data, options, out, model)
 

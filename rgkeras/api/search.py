@@ -64,6 +64,7 @@ def search(
     if sheet is not None and Path(sheet).suffix.lower() not in PAGE_SUFFIXES:
         raise InputError(f"{sheet}: --sheet writes a web page; end the name in .html.")
     index = index if isinstance(index, Index) else Index(Store(Path(index)))
+    index.store.require_finished()
     names, wanted = _examples(index, data, options, outputs)
     unwanted = wanted[:0] if unlike is None else _examples(index, unlike, options, outputs)[1]
     queries = names

@@ -1,17 +1,16 @@
 """Zip and tar files. Each is unpacked once into the cache, and is then an ordinary folder."""
 
 import lzma
+import shutil
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 
-from filelock import FileLock
-
 from rgkeras.console import log
-from rgkeras.errors import InputError
-from rgkeras.files import atomic, cache_dir, fingerprint
+from rgkeras.errors import InputError, stop_if_machine_fault
+from rgkeras.files import atomic, cache_dir, fingerprint, sole_writer, walk
 
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 MAX_MEMBERS = 5_000_000
@@ -28,10 +27,16 @@ def is_packed(path: Path) -> bool:
 
 
 def unpack(packed: Path) -> Path:
-    """The folder that holds its files."""
-    folder = cache_dir() / "archives" / fingerprint([packed.resolve()])[:24]
-    with FileLock(folder.with_suffix(".lock")):
-        if not folder.is_dir():
+    """The folder that holds its files. It is made again if it, or the archive, has changed."""
+    folder = cache_dir() / "archives" / fingerprint((), str(packed.resolve()))[:24]
+    stamp, source = folder.with_suffix(".stamp"), fingerprint([packed.resolve()])
+
+    def state() -> str:
+        return fingerprint(sorted(walk(str(folder))), source)
+
+    with sole_writer(folder.with_suffix(".lock"), folder, wait=True):
+        if not (folder.is_dir() and stamp.exists() and stamp.read_text() == state()):
+            shutil.rmtree(folder, ignore_errors=True)
             if packed.stat().st_size > ALWAYS_ALLOWED_BYTES:
                 log.info(f"Unpacking {packed} into {folder}, once.")
             try:
@@ -41,8 +46,10 @@ def unpack(packed: Path) -> Path:
             except tarfile.FilterError as error:
                 raise InputError(_OUTSIDE.format(packed, error.tarinfo.name)) from None
             except (*_DAMAGE, OSError, KeyError) as error:
+                stop_if_machine_fault(error, packed)
                 cause = str(error).splitlines()[0].rstrip(":")
                 raise InputError(f"{packed} cannot be unpacked: {cause}.") from error
+            stamp.write_text(state())
     return folder
 
 

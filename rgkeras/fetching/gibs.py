@@ -160,8 +160,8 @@ class Gibs:
         try:
             pixels, has_data, actual_time = self.client.read(url, _decode)
         except DownloadError as error:
-            if error.status == 404:
-                return Answer(is_final=is_final)
+            if error.status == 404:  # A server in trouble may say so too.
+                return Answer(is_final=False)
             if error.status == 400:
                 cause = " ".join(re.sub(r"<[^>]*>", " ", error.body).split())[:200]
                 raise InputError(f"GIBS refused {url}: {cause or error}") from None

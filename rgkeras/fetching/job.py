@@ -62,7 +62,7 @@ class Job:
                 return key, error
 
         pending = [key for key in items if key not in self.answers]
-        # Requests that always fail must not use up the patience that the others need.
+        # Requests that never get a final answer go last, or they would use up the patience.
         pending.sort(key=self._failed_before.__contains__)
         self.unanswered += len(pending)
         in_a_row = 0
@@ -81,8 +81,7 @@ class Job:
                         break
                     continue
                 self.answers[key], self.unanswered, in_a_row = result, self.unanswered - 1, 0
-                if result.is_final:
-                    journal.write("\n" + json.dumps([key, result]))
+                journal.write("\n" + json.dumps([key, result if result.is_final else None]))
 
     def raise_if_unfinished(self) -> None:
         if self.unanswered:

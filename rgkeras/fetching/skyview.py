@@ -16,6 +16,7 @@ from rgkeras.files import atomic
 SERVER = "https://skyview.gsfc.nasa.gov"
 FIRST = "VLA FIRST (1.4 GHz)"
 MAX_PIXELS = 5000
+_ASKED = 2  # Times in one run, for a position with no image.
 
 
 class SkyView:
@@ -59,25 +60,27 @@ class SkyView:
             ) from None
 
     def save(self, ra: float, dec: float, path: Path) -> Answer:
-        """The answer has no file where the survey has no image."""
+        """The answer has no file where the survey has no image. A server in trouble says the
+        same, so that is never final."""
+        for _ in range(min(self.client.attempts, _ASKED)):
+            if content := self._image(ra, dec):
+                with atomic(path) as scratch:
+                    scratch.write_bytes(content)
+                return Answer(path.name, [ra, dec])
+        return Answer(is_final=False)
+
+    def _image(self, ra: float, dec: float) -> bytes | None:
         links = self.client.read(
             urljoin(self._pages.URL, "runquery.pl"),
             self._pages._parse_response,
             params=self._query | {"Position": f"{ra:.6f} {dec:.6f}"},
         )
-        if not links:
-            return Answer(is_final=False)  # A busy server's page looks the same.
         try:
-            content = self.client.read(links[0], _image_unless_blank)
+            return self.client.read(links[0], _image_unless_blank) if links else None
         except DownloadError as error:
             if error.status != 404:
                 raise
-            content = None
-        if content is None:
-            return Answer(value=[ra, dec])
-        with atomic(path) as scratch:
-            scratch.write_bytes(content)
-        return Answer(path.name, [ra, dec])
+            return None
 
 
 def _form(reply: Reply) -> bytes:

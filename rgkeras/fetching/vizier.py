@@ -1,13 +1,18 @@
 """Cone searches in the catalogues of CDS's VizieR."""
 
 import io
+import re
 from dataclasses import dataclass
+from xml.etree import ElementTree
 
 from rgkeras.errors import InputError
 from rgkeras.fetching.client import Client, DownloadError, Reply
 
 SERVER = "https://vizier.cds.unistra.fr"
 MIRABEST = "J/MNRAS/466/4346/table1"
+
+_COMPLAINT = re.compile("^error=|^query_status=error|not currently reachable", re.IGNORECASE)
+_NO_SUCH_CATALOGUE = re.compile("not found|unknown", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -25,12 +30,20 @@ class Vizier:
     def _has_rows(self, reply: Reply) -> bool:
         from astropy.io import votable
 
+        # An error page must never pass for "no match": that would let a test source through.
         try:
-            document = votable.parse(io.BytesIO(reply.content), verify="ignore")
-        except ValueError:
-            # An error page must never pass for "no match": that would let a test source through.
+            document = ElementTree.fromstring(reply.content)
+            parsed = votable.parse(io.BytesIO(reply.content), verify="ignore")
+        except ElementTree.ParseError, ValueError:
             raise DownloadError(f"{reply.url} sent no VOTable") from None
-        errors = [each.value for each in document.iter_info() if each.name == "Error"]
-        if errors or any(each.value == "ERROR" for each in document.iter_info()):
-            raise InputError(f"VizieR refused --match {self.catalogue}: {' '.join(errors)[:200]}")
-        return any(len(table.array) for table in document.iter_tables())
+        # A complaint comes with status 200, at any depth, as an attribute or as text.
+        notes = [
+            (each.get("name", ""), " ".join(f"{each.get('value', '')} {each.text or ''}".split()))
+            for each in document.iterfind(".//{*}INFO")
+        ]
+        if said := [text for name, text in notes if _COMPLAINT.search(f"{name}={text}")]:
+            cause = " ".join(text.removeprefix("ERROR") for text in said).strip()[:200]
+            if _NO_SUCH_CATALOGUE.search(cause):
+                raise InputError(f"VizieR refused --match {self.catalogue}: {cause}")
+            raise DownloadError(f"{reply.url} answered: {cause.rstrip('.')}")
+        return any(len(table.array) for table in parsed.iter_tables())

@@ -22,6 +22,7 @@ from rgkeras.labelling import advice
 from rgkeras.labelling.archive import Archive
 from rgkeras.labelling.decisions import Conflict, Decisions
 from rgkeras.labelling.handover import Handover
+from rgkeras.labelling.ties import marks_of
 from rgkeras.report.pictures import COLOUR_MAPS, STRETCHES, for_display, shown_bands
 from rgkeras.serving.uploads import read_uploads
 from rgkeras.serving.web import new_app, refusal
@@ -93,9 +94,9 @@ def labelling_app(
         value: Annotated[int | None, Body()] = None,
         was: Annotated[int | None, Body()] = None,
     ) -> None:
-        archive.image(id)
+        (mark,) = marks_of(archive.image(id), preparation)
         with one_at_a_time:
-            decisions.decide(task, id, value, was, picked)
+            decisions.decide(task, id, value, was, picked, mark)
 
     @api.post("/name")
     def name(

@@ -1,5 +1,7 @@
 """Everything that a person has decided. A change is on disk before its method returns."""
 
+import json
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,10 +10,11 @@ import numpy as np
 from rgkeras.arrays import Array
 from rgkeras.data.image_set import ImageSet
 from rgkeras.data.labels.names import is_no_label, one_spelling
+from rgkeras.data.preparation import Preparation
 from rgkeras.database import open_database
 from rgkeras.errors import InputError
 
-FILE, FORMAT = "decisions.sqlite", 1
+FILE = "decisions.sqlite"
 LABELLING, SKIPPED = 0, 0
 DECLINED, APPROVED = 0, 1
 LONGEST_NAME = 100
@@ -26,6 +29,14 @@ CREATE TABLE decisions (
 CREATE INDEX by_image ON decisions (task, id);
 CREATE TABLE uploads (number INTEGER PRIMARY KEY, task INTEGER, name TEXT, vector BLOB, pixels BLOB)
 """
+# See `ties`. Marks compare only under one preparation.
+_WITH_MARKS = """
+ALTER TABLE decisions ADD COLUMN mark BLOB;
+ALTER TABLE decisions ADD COLUMN is_aside INTEGER DEFAULT 0;
+CREATE TABLE preparation (json TEXT)
+"""
+_STEPS = _SCHEMA, _WITH_MARKS
+FORMAT = len(_STEPS)
 
 
 class Conflict(Exception):
@@ -37,10 +48,44 @@ class Decision(NamedTuple):
     picked: str
 
 
+class Tie(NamedTuple):
+    """The image that a decision is of. See `rgkeras.labelling.ties`."""
+
+    id: str
+    mark: bytes | None
+
+
 class Decisions:
     def __init__(self, path: Path) -> None:
-        self._db = open_database(path, _SCHEMA, FORMAT)
+        self._db = open_database(path, *_STEPS)
         self._source_of: dict[str, str] = {}
+
+    def ties(self) -> list[Tie]:
+        return list(map(Tie._make, self._db.execute("SELECT DISTINCT id, mark FROM decisions")))
+
+    def preparation(self) -> Preparation | None:
+        stored = self._db.execute("SELECT json FROM preparation").fetchone()
+        return stored and Preparation.from_dict(json.loads(stored[0]))
+
+    def retie(self, changes: Mapping[Tie, Tie], preparation: Preparation | None = None) -> None:
+        """All at once, so that two images may swap ids."""
+        rows = self._db.execute("SELECT turn, id, mark FROM decisions").fetchall()
+        ties = {turn: Tie(name, mark) for turn, name, mark in rows}
+        moved = [(*changes[t], turn) for turn, t in ties.items() if changes.get(t, t) != t]
+        with self._db:
+            self._db.executemany("UPDATE decisions SET id = ?, mark = ? WHERE turn = ?", moved)
+            if preparation:
+                stored = json.dumps(preparation.to_dict())
+                self._db.execute("REPLACE INTO preparation (rowid, json) VALUES (1, ?)", [stored])
+
+    def set_aside(self, ties: Collection[Tie]) -> list[str]:
+        """Let the decisions of these images, and of no others, not count. Returns the ids."""
+        with self._db:
+            self._db.execute("UPDATE decisions SET is_aside = 0 WHERE is_aside")
+            rows = self._db.execute("SELECT turn, id, mark FROM decisions").fetchall()
+            turns = [(turn,) for turn, *tie in rows if Tie(*tie) in ties]
+            self._db.executemany("UPDATE decisions SET is_aside = 1 WHERE turn = ?", turns)
+        return sorted({tie.id for tie in ties})
 
     def count_for_sources(self, images: ImageSet) -> None:
         """Let the decisions that were made on components count for their sources here."""
@@ -89,18 +134,29 @@ class Decisions:
 
     def _as_stored(self, task: int) -> dict[str, Decision]:
         latest = self._db.execute(
-            "SELECT id, value, picked, max(turn) AS last FROM decisions WHERE task = ? "
-            "GROUP BY id ORDER BY last",
+            "SELECT id, value, picked, max(turn) AS last FROM decisions "
+            "WHERE task = ? AND NOT is_aside GROUP BY id ORDER BY last",
             [task],
         )
         return {name: Decision(value, how) for name, value, how, _ in latest if value is not None}
 
-    def decide(self, task: int, name: str, value: int | None, was: int | None, picked: str) -> None:
+    def decide(
+        self,
+        task: int,
+        name: str,
+        value: int | None,
+        was: int | None,
+        picked: str,
+        mark: bytes | None = None,
+    ) -> None:
         """`was` is the value that the page showed. An image keeps how it was first picked."""
         values = (SKIPPED, *self.names("class")) if task == LABELLING else (DECLINED, APPROVED)
         if task not in (LABELLING, *self.names("search")) or value not in (None, *values):
             raise InputError("There is no such class or search; reload the page.")
-        query = "SELECT value, picked FROM decisions WHERE task = ? AND id = ? ORDER BY turn DESC"
+        query = (
+            "SELECT value, picked FROM decisions WHERE task = ? AND id = ? AND NOT is_aside "
+            "ORDER BY turn DESC"
+        )
         now, picked = self._db.execute(query, (task, name)).fetchone() or (None, picked)
         parts = [part for part, source in self._source_of.items() if source == name]
         if parts:
@@ -108,9 +164,9 @@ class Decisions:
         if now not in (was, value):
             raise Conflict(f"{name} was decided in another tab. That stands; look again.")
         with self._db:
-            query = "INSERT INTO decisions (task, id, value, picked) VALUES (?, ?, ?, ?)"
-            self._db.executemany(query, [(task, part, None, picked) for part in parts])
-            self._db.execute(query, (task, name, value, picked))
+            query = "INSERT INTO decisions (task, id, value, picked, mark) VALUES (?, ?, ?, ?, ?)"
+            self._db.executemany(query, [(task, part, None, picked, mark) for part in parts])
+            self._db.execute(query, (task, name, value, picked, mark))
 
     def add_upload(self, task: int, name: str, vector: Array, pixels: Array) -> None:
         with self._db:

@@ -1,6 +1,8 @@
 """Nearest neighbours in a store: exact for a small one, and approximate for a large one."""
 
 from contextlib import ExitStack, suppress
+from itertools import repeat
+from pathlib import Path
 
 import numpy as np
 from numpy.lib.format import open_memmap
@@ -20,7 +22,7 @@ class Index:
     """A large index is kept in files beside the store, which are made again when that changes."""
 
     def __init__(self, store: Store, exact: bool = False) -> None:
-        if not len(store):
+        if len(retired := store.retired()) == len(store):
             raise InputError(f"{store.folder} holds no image; index some that are not blank.")
         self.store, self.has_clusters = store, store.model.geometry == "clusters"
         if exact or len(store) <= EXACT_UP_TO:
@@ -29,7 +31,7 @@ class Index:
         else:
             self._cells = _stored_cells(store)
         self._is_live = np.ones(len(store), bool)
-        self._is_live[store.retired()] = False
+        self._is_live[retired] = False
         self._places = np.empty(len(store), np.intp)
         self._places[self._cells.rows] = np.arange(len(store))
 
@@ -48,6 +50,8 @@ class Index:
         distances = -np.concatenate([cells.vectors[each] @ query for each in near])
         rows = np.concatenate([cells.rows[each] for each in near])
         rows, distances = rows[live := self._is_live[rows]], distances[live]
+        if not len(rows):  # The nearest cells hold only images that are gone.
+            return rows
         best = np.argpartition(distances, min(count, len(distances)) - 1)[:count]
         return rows[best][np.lexsort((rows[best], distances[best]))]
 
@@ -64,10 +68,17 @@ def _stored_cells(store: Store) -> Cells:
     with ExitStack() as stack:
         *small, large = (stack.enter_context(atomic(path)) for path in paths)
         shape = len(store), store.model.width
-        cells = Cells.of(
-            store.vectors, open_memmap(large, "w+", "f", shape), round(shape[0] ** 0.5)
-        )
+        cells = Cells.of(store.vectors, _mapped(large, shape), round(shape[0] ** 0.5))
         for path, values in zip(small, cells, strict=False):
             np.save(path, values)
         del cells  # Windows cannot rename a file that is mapped.
     return _stored_cells(store)
+
+
+def _mapped(path: Path, shape: tuple[int, int]) -> Array:
+    """Written out first, as a full disk kills a process that writes through a map."""
+    array = open_memmap(path, "w+", "f", shape)
+    with path.open("r+b") as file:
+        file.seek(array.offset)
+        file.writelines(repeat(bytes(array.strides[0]), len(array)))
+    return array

@@ -2,7 +2,8 @@
 
 import json
 import shutil
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -16,10 +17,13 @@ from rgkeras.errors import InputError
 from rgkeras.files import atomic, refuse_foreign_folder
 from rgkeras.inference.model import Model
 from rgkeras.inference.run_folder import RunFolder
+from rgkeras.tables.columns import listed
 
 FORMAT = 1
-RETIRED = "retired"  # The status of a component that its source now stands for.
+# The status of an image that is gone or has no pixels now, or that its source now stands for.
+RETIRED = "retired"
 _FILE = "index.sqlite"
+_UNFINISHED = "unfinished-"  # And a source's number: an empty file.
 # A source is one state of one DATA: its `fingerprint` changes whenever the pixels might have.
 _SCHEMA = """
 CREATE TABLE sources (
@@ -40,7 +44,7 @@ class Store:
         if not (folder / _FILE).exists():
             raise InputError(f"{folder} is not an index; make one with `rgkeras index`.")
         self.folder = folder
-        self._db = open_database(folder / _FILE, _SCHEMA, FORMAT)
+        self._db = open_database(folder / _FILE, _SCHEMA)
 
     @classmethod
     def for_model(cls, folder: Path, model: Model) -> Self:
@@ -51,7 +55,7 @@ class Store:
                 (scratch / "model").mkdir(parents=True)
                 for file in (model.path, RunFolder(model.folder).reference):
                     shutil.copyfile(file, scratch / "model" / file.name)
-                open_database(scratch / _FILE, _SCHEMA, FORMAT).close()
+                open_database(scratch / _FILE, _SCHEMA).close()
         store = cls(folder)
         if store.model.digest != model.digest:
             raise InputError(f"{folder} was made with another model; choose another --out.")
@@ -80,12 +84,54 @@ class Store:
         """Each DATA that was indexed, with its options."""
         return self._db.execute("SELECT DISTINCT data, options FROM sources").fetchall()
 
+    def begin(self, source: int) -> None:
+        """Until `finish`, the index holds only a part of this source."""
+        (self.folder / f"{_UNFINISHED}{source}").touch()
+
+    def finish(self, data: str, options: str) -> None:
+        query = "SELECT source FROM sources WHERE data = ? AND options = ?"
+        for (source,) in self._db.execute(query, (data, options)).fetchall():
+            (self.folder / f"{_UNFINISHED}{source}").unlink(missing_ok=True)
+
+    def require_finished(self) -> None:
+        # A source whose images have all passed to another, as when DATA was moved, is no matter.
+        query = (
+            "SELECT data FROM images JOIN sources USING (source) WHERE source = ? AND status != ?"
+        )
+        for path in self.folder.glob(f"{_UNFINISHED}*"):
+            source = path.name.removeprefix(_UNFINISHED)
+            if found := self._db.execute(f"{query} LIMIT 1", (source, RETIRED)).fetchone():
+                data = listed(
+                    [str(each or "an array") for each in np.ravel(json.loads(found[0]))], 3
+                )
+                raise InputError(
+                    f"{self.folder} holds only a part of {data}; repeat `rgkeras index`."
+                )
+
+    def left_behind(self, data: str, options: str, source: int) -> Texts:
+        """The ids that were last seen in another state of this DATA than `source`."""
+        found = self._db.execute(
+            "SELECT id FROM images WHERE status != ? AND source IN "
+            "(SELECT source FROM sources WHERE data = ? AND options = ? AND source != ?)",
+            (RETIRED, data, options, source),
+        )
+        return np.array([name for (name,) in found], str)
+
+    def ids_of_digests(self, digests: Collection[bytes]) -> dict[Any, list[Any]]:
+        ids = defaultdict(list)
+        for digest, name in self._db.execute(
+            f"SELECT digest, id FROM images WHERE status != ? AND lower(hex(digest)) IN ({_EACH})",
+            (RETIRED, json.dumps([each.hex() for each in digests])),
+        ):
+            ids[digest].append(name)
+        return dict(ids)
+
     def lookup(self, ids: Sequence[str] | Texts, *columns: str) -> dict[str, tuple[Any, ...]]:
-        """These columns of `images` and `sources`, for those of the ids that are here."""
+        """These columns of `images` and `sources`, for the ids that are here and not retired."""
         found = self._db.execute(
             f"SELECT id, {', '.join(columns)} FROM images JOIN sources USING (source) "
-            f"WHERE id IN ({_EACH})",
-            [json.dumps(list(ids))],
+            f"WHERE status != ? AND id IN ({_EACH})",
+            [RETIRED, json.dumps(list(ids))],
         )
         return {name: tuple(values) for name, *values in found}
 
@@ -99,15 +145,14 @@ class Store:
         found = dict(self._db.execute(query, [json.dumps(rows.tolist())]))
         return np.array([found[row] for row in rows.tolist()], str)
 
-    def retire(self, ids: Sequence[str], source: int) -> None:
-        """Keep these out of results until they are put again, if they are of this source's DATA."""
+    def retire(self, ids: Texts, of: Collection[str]) -> int:
+        """Keep those of these DATA out of results until they are put again. Returns how many."""
         with self._db:
-            self._db.execute(
-                f"UPDATE images SET status = ?, source = ? WHERE id IN ({_EACH}) "
-                "AND source IN (SELECT source FROM sources WHERE data = "
-                "(SELECT data FROM sources WHERE source = ?))",
-                [RETIRED, source, json.dumps(ids), source],
-            )
+            return self._db.execute(
+                f"UPDATE images SET status = ?1 WHERE status != ?1 AND id IN ({_EACH}) "
+                f"AND source IN (SELECT source FROM sources WHERE data IN ({_EACH}))",
+                [RETIRED, json.dumps(ids.tolist()), json.dumps(list(of))],
+            ).rowcount
 
     def retired(self) -> Rows:
         found = self._db.execute("SELECT row FROM images WHERE status = ?", [RETIRED])

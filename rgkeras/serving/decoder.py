@@ -100,10 +100,10 @@ def _work() -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_FSIZE, (MAX_UNPACKED_BYTES,) * 2)
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES,) * 2)
-    with os.fdopen(os.dup(1), "wb") as answers:
+    with os.fdopen(0, "rb") as jobs, os.fdopen(os.dup(1), "wb") as answers:
         os.dup2(2, 1)  # What a library prints is no part of an answer.
-        while sys.stdin.buffer.peek(1):
-            seconds, *job = pickle.load(sys.stdin.buffer)
+        while jobs.peek(1):
+            seconds, *job = pickle.load(jobs)
             faulthandler.dump_traceback_later(seconds, exit=True)
             pickle.dump(_answer(*job), answers)
             faulthandler.cancel_dump_traceback_later()

@@ -87,11 +87,45 @@ def test_a_failed_download_is_never_kept(get, service, tmp_path, reply):
     assert get().saved == 3
 
 
-def test_a_page_without_a_link_is_asked_again(get, service):
-    service.respond = lambda each: (200, b"None") if "10.5" in str(each.query) else healthy(each)
+@pytest.mark.parametrize(("part", "reply"), [("query", (200, b"None")), ("path", (404, b""))])
+def test_a_position_with_no_image_is_asked_again(get, service, part, reply):
+    service.respond = lambda each: reply if "10.5" in str(getattr(each, part)) else healthy(each)
     assert get().empty == 2
     service.respond = healthy
     assert get().empty == 1
+
+
+def test_one_passing_404_costs_nothing(get, service):
+    faults = [(404, b"")]
+    service.respond = lambda each: (
+        faults.pop() if faults and "v_10.5" in each.path else healthy(each)
+    )
+    assert get().saved == 3
+
+
+def test_a_404_that_release_0_1_0_recorded_is_asked_again(get, tmp_path):
+    get(where="Maj == 30")
+    with (tmp_path / "out" / ".fetch.jsonl").open("a") as journal:
+        journal.write('\n["_up.fits", [null, [10.5, -1.25], true]]')
+    assert get().saved == 3
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        '<INFO name="Error">{}</INFO>',
+        '<RESOURCE><INFO name="Error" value="{}"/></RESOURCE>',
+        '<RESOURCE><RESOURCE><INFO name="Warning" value="">{}</INFO></RESOURCE></RESOURCE>',
+    ],
+)
+def test_an_outage_of_vizier_is_not_taken_for_no_match(get, service, complaint):
+    said = complaint.format("The database is not currently reachable")
+    outage = f'<VOTABLE version="1.4" xmlns="http://www.ivoa.net/xml/VOTable/v1.3">{said}</VOTABLE>'
+    service.respond = lambda each: (200, outage.encode()) if "10.5" in each.body else healthy(each)
+    with pytest.raises(InputError, match=r"not currently reachable\. With 1 still to come"):
+        get(match=MIRABEST)
+    service.respond = healthy
+    assert get(match=MIRABEST).matches == 1
 
 
 def test_names_that_differ_only_in_case_or_marks_get_their_own_files(get, tmp_path):

@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from rgkeras import api
 from rgkeras.diagnostics.neighbours import unit
@@ -89,7 +90,8 @@ def test_only_new_and_changed_images_are_embedded(archive, galaxies, tmp_path, c
     assert sheet.read_text().count("data:image/png") == 6
 
 
-def test_an_interrupted_index_goes_on(archive, tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_moved", [False, True])
+def test_an_interrupted_index_goes_on(archive, tmp_path, monkeypatch, is_moved):
     monkeypatch.setattr(indexing, "CHUNK", 25)
     put = Store.put
 
@@ -100,8 +102,68 @@ def test_an_interrupted_index_goes_on(archive, tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Store, "put", put_once)
         api.index(MODEL, archive, tmp_path / "index")
+    with pytest.raises(InputError, match=r"holds only a part of .*archive"):
+        api.search(tmp_path / "index", "FRI/00.png")
+    archive = archive.rename(tmp_path / "moved") if is_moved else archive
     counts = api.index(MODEL, archive, tmp_path / "index")
     assert counts == {"unchanged": 25, "embedded": 35, "total": 60}
+    assert len(api.search(tmp_path / "index", "FRI/00.png", 99)["id"]) == 60
+
+
+@pytest.mark.parametrize("form", ["folder", "pattern", "where"])
+def test_deleted_and_blanked_files_leave_the_results_until_they_return(
+    archive, galaxies, tmp_path, form
+):
+    def index(**options):
+        return api.index(
+            MODEL, sorted(archive.glob("*/*")) if form == "pattern" else archive, out, **options
+        )
+
+    out, gone = tmp_path / "index", ["FRI/00.png", "FRI/02.png", "FRI/04.png"]
+    index()
+    (archive / gone[0]).unlink()
+    Image.new("L", (150, 150)).save(archive / gone[1])
+    (archive / gone[2]).write_bytes(b"")
+    counts = index(where="label == 'FRII'") if form == "where" else index()
+    assert (counts["removed"], counts["total"]) == (3, 57)
+    found = api.search(out, [galaxies / "train" / name for name in gone], 99)["id"]
+    assert len(set(found)) == 57 and not set(found) & set(gone)
+    with pytest.raises(InputError, match=gone[0]):
+        api.search(out, gone[0])
+    shutil.copytree(galaxies / "train", archive, dirs_exist_ok=True)
+    assert index()["total"] == 60
+
+
+def test_a_clash_of_ids_leaves_the_index_whole(archive, galaxies, tmp_path, monkeypatch):
+    monkeypatch.setattr(indexing, "CHUNK", 4)
+    other = shutil.copytree(galaxies / "test", tmp_path / "other")
+    shutil.copy(other / "FRI/60.png", archive / "FRII/79.png")
+    api.index(MODEL, archive, tmp_path / "index")
+    with pytest.raises(InputError, match="another image called"):
+        api.index(MODEL, other, tmp_path / "index")
+    assert len(api.search(tmp_path / "index", "FRI/00.png", 99)["id"]) == 61
+
+
+def test_the_sheet_draws_every_query_and_says_what_it_leaves_out(archive, tmp_path, monkeypatch):
+    monkeypatch.setattr("rgkeras.report.search_sheet.MOST_SHOWN", 20)
+    api.index(MODEL, archive, tmp_path / "index")
+    api.search(tmp_path / "index", sorted(archive.glob("FRI/0*")), 10, sheet=tmp_path / "a.html")
+    page = (tmp_path / "a.html").read_text()
+    assert page.count("<h2>") == page.count("The best 4 of 10") == page.count("<img") / 4 == 5
+
+
+def test_a_full_disk_gives_one_line_and_the_index_goes_on(archive, tmp_path, monkeypatch, cli):
+    monkeypatch.setattr(indexing, "CHUNK", 10)
+    put, command = Store.put, ("index", "mirabest/1", archive, "--out", tmp_path / "index")
+
+    def put_with_no_room(store, *arguments):
+        put(store, *arguments)
+        store._db.execute("PRAGMA max_page_count = 1")  # It stays at the present size.
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "put", put_with_no_room)
+        assert "disk is full" in cli(*command, status=1)
+    assert "holds 60 images" in cli(*command)
 
 
 def test_refusals(archive, index, pixels, radio_run, tmp_path):

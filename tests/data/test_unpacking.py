@@ -2,6 +2,7 @@ import io
 import shutil
 import tarfile
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -57,6 +58,19 @@ def test_a_changed_archive_is_unpacked_again(folder, tmp_path):
     assert len(open_data(shutil.make_archive(tmp_path / "packed", "zip", folder))) == 3
     (folder / "sea" / "c.png").unlink()
     assert len(open_data(shutil.make_archive(tmp_path / "packed", "zip", folder))) == 2
+
+
+def test_a_spoilt_cache_is_made_again_and_one_copy_is_kept(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("RGKERAS_CACHE_DIR", str(cache := tmp_path / "cache"))
+    archive = Path(shutil.make_archive(tmp_path / "packed", "zip", folder))
+    whole = read(archive).pixels
+    for spoil in (Path.unlink, lambda path: path.write_bytes(b""), lambda _: archive.touch()):
+        spoil(next(cache.rglob("c.png")))
+        np.testing.assert_array_equal(read(archive).pixels, whole)
+    (kept,) = cache.rglob("c.png")
+    made = kept.stat()
+    open_data(archive)
+    assert kept.stat().st_ctime_ns == made.st_ctime_ns
 
 
 def test_a_link_within_a_tar_is_its_target(folder, tmp_path):

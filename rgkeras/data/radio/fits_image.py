@@ -255,8 +255,13 @@ class FitsImage:
         from astropy.io import fits
 
         with without_warnings():
-            section = fits.open(stream, memmap=False)[self._extension].section
-            section[(0,) * len(section.shape)]  # This reads the table of tiles.
+            extension = fits.open(stream, memmap=False)[self._extension]
+            section, tiles = extension.section, np.asarray(extension.compressed_data)
+            section[(slice(0),) * len(section.shape)]  # It reads the columns on first use.
+        # astropy would ask for as much memory as a tile claims.
+        for lengths_and_starts in (tiles[name] for name in tiles.dtype.names if "DATA" in name):
+            if lengths_and_starts.astype("u8").max() > self.header.number("PCOUNT"):
+                raise ValueError("a tile lies beyond its end")
         rows = max(_STRIP // (4 * self.shape[1]), int(self.header.number("ZTILE2", 1)))
         for top in range(0, self.shape[0], rows):
             window = iter([slice(top, top + rows), slice(None)])
