@@ -1,6 +1,13 @@
 import os
+import re
 import signal
+import socket
+import ssl
+import subprocess
+import sys
 import threading
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -14,6 +21,7 @@ from rgkeras.errors import InputError
 from rgkeras.inference import cluster, scan
 from rgkeras.search.store import Store
 from tests.loopback import closed_url
+from tests.radio_sky import save, sky
 
 
 @pytest.fixture(scope="module")
@@ -101,3 +109,40 @@ def test_impossible_clusters_are_refused(stack, cli, monkeypatch):
         ("--scheduler", absent.replace("tcp", "tls")): "needs certificates",
     }.items():
         assert said in cli("predict", "mirabest", stack, *flags, status=1)
+
+
+def test_the_slurm_script_works_and_admits_nobody_without_its_key(tmp_path):
+    guide = (Path(__file__).parents[2] / "docs" / "scale.md").read_text(encoding="utf-8")
+    port = closed_url().rpartition(":")[2]
+    script = re.search(r"(?s)#!/bin/bash.*?(?=```)", guide)[0].replace("8786", port)
+    save(tmp_path / "mosaics", sky())
+    (tmp_path / "sources.csv").write_text("ra,dec\n150,30\n")
+    stand_ins = """hostname() { echo 127.0.0.1; }; srun() { "$@" --host 127.0.0.1; }
+    dask() { exec "$PYTHON" -m dask "$@"; }; rgkeras() { timeout 90 "$PYTHON" -m rgkeras "$@"; }
+    """
+    script = stand_ins + script.replace("runs/mine", "mirabest") + "echo done; read"
+    with subprocess.Popen(
+        ["bash", "-c", script],
+        cwd=tmp_path,
+        env=os.environ | {"HOME": str(tmp_path), "PYTHON": sys.executable},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as job:
+        assert "done\n" in job.stdout
+        sockets = (
+            each
+            for process in psutil.Process(job.pid).children(recursive=True)
+            for each in process.net_connections()
+        )
+        assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+        stranger = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        stranger.check_hostname, stranger.verify_mode = False, ssl.CERT_NONE
+        with (
+            socket.create_connection(("127.0.0.1", port), timeout=10) as plain,
+            suppress(ssl.SSLError, ConnectionResetError),
+            stranger.wrap_socket(plain) as connection,
+        ):
+            assert not connection.recv(1)  # A scheduler greets those whom it admits.
+    assert "FRII" in (tmp_path / "classes.csv").read_text()
+    assert not list(tmp_path.glob(".dask-key*"))
