@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import numpy as np
 import prometheus_client
@@ -28,7 +28,8 @@ def serving_app(repository: Repository, token: str | None = None) -> FastAPI:
         async def look() -> None:
             while True:
                 await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
-                await asyncio.to_thread(repository.refresh)
+                with suppress(OSError):  # The folder may be back at the next look.
+                    await asyncio.to_thread(repository.refresh)
 
         task = asyncio.create_task(look())
         yield

@@ -1,6 +1,8 @@
 """The models under a folder, kept up to date while they are served."""
 
+import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from fastapi import HTTPException
@@ -13,6 +15,15 @@ from rgkeras.inference.scan import judge
 from rgkeras.inference.versions import versions
 
 VERSIONS_KEPT = 2  # The newest, and one for clients that are pinned to the last.
+SECONDS_TO_RETRY = 60  # A version that failed may have met a passing fault of the machine.
+
+
+class _Tried(NamedTuple):
+    """What a version's files were like, what came of loading them, and how long that holds."""
+
+    state: str
+    model: Model | None
+    until: float
 
 
 class Repository:
@@ -21,14 +32,13 @@ class Repository:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.models: dict[str, dict[int, Model]] = {}
-        # What each version's files were like when last tried, and what came of it.
-        self._tried: dict[Path, tuple[str, Model | None]] = {}
+        self._tried: dict[Path, _Tried] = {}
 
     def refresh(self) -> None:
         # A model may be named by a number. Its folder then holds versions in turn.
         is_one_model = any(not versions(each) for each in versions(self.folder).values())
         folders = [self.folder.resolve()] if is_one_model else sorted(self.folder.glob("[!.]*"))
-        tried: dict[Path, tuple[str, Model | None]] = {}
+        tried: dict[Path, _Tried] = {}
         models: dict[str, dict[int, Model]] = {}
         for folder in folders:
             loaded: dict[int, Model] = {}
@@ -36,8 +46,9 @@ class Repository:
                 if len(loaded) == VERSIONS_KEPT:
                     break
                 state, earlier = fingerprint(sorted(path.glob("*"))), self._tried.get(path)
-                tried[path] = earlier if earlier and earlier[0] == state else (state, _load(path))
-                if model := tried[path][1]:
+                is_known = earlier and earlier.state == state and time.monotonic() < earlier.until
+                tried[path] = earlier if earlier and is_known else _load(path, state)
+                if model := tried[path].model:
                     loaded[number] = model
             if loaded:
                 models[folder.name] = loaded
@@ -57,12 +68,12 @@ class Repository:
         return next(iter(self.matching(name, version).items()))
 
 
-def _load(version: Path) -> Model | None:
+def _load(version: Path, state: str) -> _Tried:
     try:
         model = Model(version)
         judge(model, np.zeros((1, *model.preparation.shape), np.uint8), np.array([Status.OK]))
     except Exception as error:  # Whatever is wrong with one version, the others keep serving.
         log.warning(f"Skipping {version}: {error}")
-        return None
+        return _Tried(state, None, time.monotonic() + SECONDS_TO_RETRY)
     log.info(f"Serving {version}.")
-    return model
+    return _Tried(state, model, np.inf)

@@ -84,6 +84,7 @@ def test_an_upload_gets_what_predict_gives(client, real_data):
         (":predict", b"{", 400, "not valid JSON"),
         (":predict", b"[]", 400, "exactly one of"),
         (":predict", {"instances": []}, 400, "1 to 256"),
+        (":predict", b"[" + b"0," * 6_000_000, 400, "1 to 256"),
         (":predict", {"instances": [ONE[1:]]}, 400, "shape [150, 150, 1]"),
         (":predict", {"instances": [PIXELS[0].reshape(75, 300, 1).tolist()]}, 400, "shape"),
         (":predict", {"instances": [(PIXELS[0] / 255).tolist()]}, 400, "whole numbers"),
@@ -172,6 +173,17 @@ def test_new_versions_arrive_under_load_and_a_broken_one_is_skipped(models):
             with ThreadPoolExecutor(8) as threads:
                 answers = list(threads.map(ask, range(len(PIXELS))))
             np.testing.assert_allclose(answers, EXPECTED.probabilities, atol=1e-5)
+
+
+def test_a_version_that_met_a_passing_fault_is_tried_again(models, monkeypatch):
+    repository = Repository(models)
+    with monkeypatch.context() as patch:
+        patch.setattr("rgkeras.serving.repository.SECONDS_TO_RETRY", 0)
+        patch.setattr("rgkeras.serving.repository.Model", None)
+        repository.refresh()
+    assert not repository.models
+    repository.refresh()
+    assert repository.models
 
 
 def test_a_request_in_hand_outlives_sigterm():
