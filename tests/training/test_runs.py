@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import keras
 import numpy as np
@@ -13,6 +14,7 @@ from filelock import FileLock
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from rgkeras import api
+from rgkeras.data.open import open_data
 from rgkeras.errors import InputError
 from rgkeras.inference.model import load_model
 
@@ -118,8 +120,9 @@ def test_keras_cv_views_train_and_test_images_stay_out_of_the_pool(galaxies, tmp
     pools = [galaxies / "train", galaxies / "test" / "FRI", galaxies / "train" / "FRII"]
     with pytest.raises(InputError, match="no image left to train on: 10 duplicate_of_test"):
         api.train(galaxies / "train", tmp_path, pool=pools, test=galaxies / "test", **arguments)
+    mixed = replace(open_data(galaxies), is_test=np.array(False))
     metrics = api.train(
-        galaxies / "train", tmp_path, pool=galaxies, test=galaxies / "test", **arguments
+        galaxies / "train", tmp_path, pool=mixed, test=galaxies / "test", **arguments
     )
     assert metrics["left_out"]["duplicate_of_test"] == 20
     assert metrics["pool"] + metrics["left_out"].get("unresolved", 0) == 60
