@@ -61,6 +61,14 @@ def test_a_double_is_joined_and_a_stranger_is_not_in_any_beam_anywhere(centre, b
     assert joined.certainty[0] == joined.certainty[1] > 0.8
 
 
+def test_a_wide_beam_does_not_join_what_is_too_far_apart_on_the_sky():
+    def pair(beam):
+        return groups(join(drawn([-7, 7], 0, [20, 3], [1, 0.5], beam=beam)))
+
+    assert pair(2.5) == pair(5) == [[0, 1]]
+    assert pair(15) == pair(25) == [[0], [1]]
+
+
 def test_lobes_on_either_side_of_the_pole_are_joined():
     assert groups(join(drawn([-4, 4], 0, [40, 30], 2, 0, centre=(0, 90)))) == [[0, 1]]
 

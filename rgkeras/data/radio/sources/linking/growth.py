@@ -9,6 +9,7 @@ from rgkeras.data.radio.sources.linking.features import Links, group_features, p
 from rgkeras.data.radio.sources.linking.neighbours import (
     BLOCK,
     are_blended,
+    distance,
     near_pairs,
     share_island,
 )
@@ -18,6 +19,9 @@ from rgkeras.data.radio.sources.linking.patches import Patches
 # Logarithms of odds.
 HOPELESS, SURE, SAME_ISLAND, CERTAIN = -2.5, 4.0, 4.0, 30.0
 ROUNDS = 12
+# Arcseconds: the beam that the networks mostly learnt at, and the size beyond which galaxies thin
+# out as its inverse square.
+_LEARNT_BEAM, _USUAL_SIZE = 5.4, 60
 
 # Training's view of a round: the groups, their links, and a row of each group.
 type Watch = Callable[[Patches, Links, Array], None]
@@ -33,8 +37,15 @@ def first_links(patches: Patches, island: Array, linker: Linker, prior: float = 
     odds = np.where(share_island(island, bright, faint), SAME_ISLAND, prior) - np.log(strangers)
     for rows in _blocks(len(odds)):
         odds[rows] += linker.pairs(pair_features(patches[bright[rows]], patches[faint[rows]]))
+    odds -= _too_wide(distance(patches, bright, faint), patches.beam[faint])
     odds[are_blended(patches, bright, faint)] = CERTAIN
     return Links(bright, faint, odds).take(odds > HOPELESS)
+
+
+def _too_wide(apart: Array, beam: Array) -> Array:
+    """The networks count in beams, but a wider beam makes no galaxy larger on the sky."""
+    as_learnt = np.maximum(apart * _LEARNT_BEAM / beam, _USUAL_SIZE)
+    return 2 * np.log(np.maximum(apart / as_learnt, 1))
 
 
 def grow(
