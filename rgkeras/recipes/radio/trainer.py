@@ -1,5 +1,7 @@
 """The recipe `radio`."""
 
+from typing import NamedTuple
+
 import keras
 import numpy as np
 
@@ -16,7 +18,17 @@ from rgkeras.training.network_trainer import in_batches
 from rgkeras.training.sets.stored import StoredImages
 
 
+class Copies(NamedTuple):
+    """The head's inputs for altered copies of these rows of the labelled images."""
+
+    rows: Array
+    inputs: Array
+
+
 class RadioTrainer(FrozenTrainer[Radio]):
+    features: KernelFeatures
+    smoothed: Copies | None
+
     def new_encoder(self) -> keras.Model:
         return polar_encoder(self.recipe.members)
 
@@ -34,29 +46,34 @@ class RadioTrainer(FrozenTrainer[Radio]):
         view, weak = self.contrastive_view(), self.embed(images)
         strong = in_batches(lambda x: embed_views(self.encoder, view(x), 1))(images)
         self.features = KernelFeatures(weak, self.recipe.curvature, labels)
-        self._smooth(images.subset(slice(labels)))
+        self.smoothed = self._smoothed_copies(images.subset(slice(labels)))
         return self.features(weak), self.features(strong)
 
-    def _smooth(self, labelled: StoredImages) -> None:
+    def _smoothed_copies(self, labelled: StoredImages) -> Copies | None:
         """A survey lists a small source only if it is plainly a double, so its labels alone would
         teach that whatever spans few beams is one."""
-        self.large = np.flatnonzero(np.concatenate([*map(are_large, labelled.chunks())]))
-        self.smoothed = np.empty((0, len(self.features.mixing.bias)), np.float32)
-        if len(self.large):
-            self.smoothed = self.features(self.embed(labelled.subset(self.large).changed(smoothed)))
+        if not self.recipe.smoothed_weight:
+            return None
+        if not len(rows := np.flatnonzero(np.concatenate([*map(are_large, labelled.chunks())]))):
+            return None
+        return Copies(rows, self.features(self.embed(labelled.subset(rows).changed(smoothed))))
 
     def first_heads(self, weak: Array, strong: Array, labels: Array, classes: int) -> list[Fit]:
         """Without the strong views, a head of many labels comes to rely on exact centring."""
-        shares = 1 - self.recipe.view_weight, self.recipe.view_weight
-        inputs = np.concatenate([weak[: len(labels)], strong[: len(labels)], self.smoothed])
-        targets = np.concatenate([labels, labels, labels[self.large]])
+        recipe, every = self.recipe, np.arange(len(labels))
+        shares = [
+            (Copies(every, weak[every]), 1 - recipe.view_weight),
+            (Copies(every, strong[every]), recipe.view_weight),
+            *([(self.smoothed, recipe.smoothed_weight)] if self.smoothed else []),
+        ]
+        inputs = np.concatenate([copies.inputs for copies, _ in shares])
+        targets = np.concatenate([labels[copies.rows] for copies, _ in shares])
 
         def fit(held: Array) -> Linear:
-            rows = np.delete(np.arange(len(labels)), held)
-            weights = np.zeros(len(labels))
+            rows, weights = np.delete(every, held), np.zeros(len(labels))
             weights[rows] = label_weights(labels[rows], classes)
-            parts = [*np.outer(shares, weights), self.recipe.smoothed_weight * weights[self.large]]
-            return ridge_head(inputs, targets, np.concatenate(parts), classes, self.recipe.ridge)
+            parts = [share * weights[copies.rows] for copies, share in shares]
+            return ridge_head(inputs, targets, np.concatenate(parts), classes, recipe.ridge)
 
         return [fit]
 

@@ -83,3 +83,11 @@ def test_from_refuses_a_classifier_and_settled_settings(radio_run, radio_featuri
     with pytest.raises(InputError, match="bend was settled"):
         api.train(galaxies / "train", out, start_from=radio_featuriser, settings={"bend": 0})
     assert not out.exists()
+
+
+def test_a_smoothed_weight_of_zero_makes_no_copies(
+    radio_featuriser, galaxies, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("rgkeras.recipes.radio.trainer.smoothed", lambda _: pytest.fail("copied"))
+    settings = {"smoothed_weight": 0}
+    api.train(galaxies / "train", tmp_path, start_from=radio_featuriser, settings=settings)
