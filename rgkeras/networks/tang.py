@@ -61,7 +61,7 @@ class TangStem(layers.Layer):
 
         sums = ops.conv(folded, kernel)
         sums = ops.reshape(sums, (-1, sums.shape[1], 2 * blocks, pairs * self.FILTERS))
-        pooled = ops.relu(ops.max_pool(sums, 2) + ops.tile(self.bias, (pairs,)))
+        pooled = ops.relu(ops.max_pool(sums, 2, 2) + ops.tile(self.bias, (pairs,)))
         lines = ops.reshape(pooled, (-1, out_rows, blocks * pairs * self.FILTERS))
         lines = ops.slice(lines, (0, 0, 0), (-1, out_rows, out_columns * self.FILTERS))
         return ops.reshape(lines, (-1, out_rows, out_columns, self.FILTERS))
