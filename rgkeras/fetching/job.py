@@ -106,8 +106,6 @@ def open_job(folder: Path, settings: dict[str, Any]) -> Iterator[Job]:
         if lines[:1] != [header]:
             earlier = ", ".join(f"{name} {value}" for name, value in (lines or [{}])[0].items())
             raise InputError(f"{folder} was fetched with {earlier}; choose another --out.")
-        for unfinished in folder.glob("." + "[0-9a-f]" * 8 + ".*"):
-            unfinished.unlink()
         answers = {key: Answer(*answer) for key, answer in lines[1:] if answer}
         yield Job(
             folder,

@@ -38,10 +38,11 @@ def test_what_a_kill_leaves_is_cleared(tmp_path):
     run(tmp_path, "ab")
     journal = tmp_path / ".fetch.jsonl"
     journal.write_bytes(journal.read_bytes()[:-5])
-    (tmp_path / ".0123abcd.c").touch()
+    (litter := tmp_path / ".0123abcd.partial.c").touch()
+    (own := tmp_path / ".20240101.notes").touch()
     assert run(tmp_path, "abc")[1] == ["b", "c"]
     assert run(tmp_path, "abc")[1] == []
-    assert not (tmp_path / ".0123abcd.c").exists()
+    assert own.exists() and not litter.exists()
 
 
 def test_gives_up_on_a_dead_service_but_bad_requests_block_nothing(tmp_path):
