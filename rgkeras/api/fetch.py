@@ -16,7 +16,7 @@ from rgkeras.fetching import gibs, skyview, vizier
 from rgkeras.fetching.client import Client
 from rgkeras.fetching.cutout_table import TABLE, cutout_table
 from rgkeras.fetching.job import Answer, Job, check_count, open_job
-from rgkeras.files import PathLike
+from rgkeras.files import PathLike, refuse_to_replace
 from rgkeras.tables.columns import Table, listed
 from rgkeras.tables.files import write_table
 from rgkeras.tables.where import matching
@@ -87,6 +87,7 @@ def fetch_skyview(
     if rgz_dr1 and (match or survey != skyview.FIRST or pixels < 150):
         raise InputError("--rgz-dr1 needs FIRST and MiraBest; drop --survey, --pixels and --match.")
     client, folder = Client(rate, attempts, timeout), Path(out)
+    refuse_to_replace([folder / TABLE], [catalogue])
     sky = skyview.SkyView(client, survey, pixels, server or skyview.SERVER)
     sources = whole_sources(read_catalogue(catalogue, columns=columns))
     rows = _wanted_rows(sources, str(catalogue), where, rgz_dr1)

@@ -95,6 +95,13 @@ def test_a_position_with_no_image_is_asked_again(get, service, part, reply):
     assert get().empty == 1
 
 
+def test_the_table_that_was_written_is_not_replaced_by_a_part_of_itself(get, service):
+    whole = (table := get().data).read_bytes()
+    with pytest.raises(InputError, match="is one of the inputs"):
+        fetch("skyview", table, table.parent, where="label == 'FRI'", server=service.url)
+    assert table.read_bytes() == whole
+
+
 def test_one_passing_404_costs_nothing(get, service):
     faults = [(404, b"")]
     service.respond = lambda each: (

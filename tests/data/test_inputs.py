@@ -3,10 +3,13 @@ import random
 import shutil
 
 import pytest
+import typer
 
 from rgkeras import api
+from rgkeras.cli import build_app
 from rgkeras.inference.versions import SHIPPED
 from tests import small_survey
+from tests.loopback import closed_url
 
 
 @pytest.mark.parametrize(
@@ -31,6 +34,8 @@ def test_no_command_replaces_its_input(tmp_path, monkeypatch, cli, command, caus
 # Each command's output, and the inputs that it reads.
 COMMANDS = {
     "predict model images --out": "images images/a.fits model",
+    "predict model images --regions": "images/a.fits",
+    "predict model images --gallery": "images/a.fits",
     "predict model files.csv --out": "files.csv images/a.fits",
     "predict model rows.csv --image field.fits --out": "rows.csv field.fits",
     "sources rows.csv --image field.fits --out": "rows.csv field.fits",
@@ -41,11 +46,20 @@ COMMANDS = {
     "search index images --out": "images/a.fits index",
     "search index a.fits --sheet": "index/index.sqlite index/model/model.onnx images/a.fits",
     "train images --labels a.csv --labels b.csv --out": "images a.csv images/a.fits",
+    "train images --from model --pool files.csv --test field.fits --out": "model files.csv",
     "pretrain images --out": "images images/a.fits",
     "index model images --out": "images model images/a.fits",
     "label images --model model --out": "images model images/a.fits",
     "export model --out": "model model/model.onnx",
+    "reproduce table7 --pool images --out": "images images/a.fits",
+    "fetch skyview rows.csv --server URL --out": "rows.csv .",
 }
+OVERWRITE = ("predict", "sources", "suggest", "evaluate", "diagnose", "search")
+
+
+def test_every_command_that_writes_is_among_those():
+    commands = typer.main.get_command(build_app()).commands.keys()
+    assert commands - {command.split()[0] for command in COMMANDS} == {"serve"}
 
 
 @pytest.fixture(scope="module")
@@ -80,9 +94,9 @@ def test_any_output_that_names_an_input_leaves_it_whole(
 
     monkeypatch.chdir(workplace)
     before, draw = contents(), random.Random(command)
-    can_overwrite = command.split()[0] not in ("train", "pretrain", "index", "label", "export")
+    words = command.replace("URL", closed_url()).split()
     for name in COMMANDS[command].split() * 2:
         out = another_name(workplace / name, draw, tmp_path)
-        said = cli(*command.split(), out, *["--overwrite"] * can_overwrite, status=1)
+        said = cli(*words, out, *["--overwrite"] * (words[0] in OVERWRITE), status=1)
         assert said.splitlines()[-1].startswith("error: ")
         assert contents() == before

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from rgkeras import api
 from rgkeras.console import log
 from rgkeras.data.open import read_labels
 from rgkeras.errors import InputError
-from rgkeras.tables.files import write_table
+from rgkeras.tables.files import read_table, write_table
 from tests.radio_sky import without_pixels
 
 IMAGES = without_pixels(["n/a 1.fits", "n/b.fits", "s/b.fits", "s/007.fits.gz", "=1+1"])
@@ -105,6 +106,20 @@ def test_neither_order_nor_files_change_the_labels(tmp_path, seed):
     assert images.labels.tolist() == ["Bent;FRI", "", "1", "1", ""]
     assert images.picked.tolist() == ["random", "", "", "suggested", ""]
     assert images[::-1][1:3].picked.tolist() == ["suggested", ""]
+
+
+@pytest.mark.parametrize("command", ["evaluate --json", "suggest -n 5", "diagnose --out check"])
+def test_tables_in_any_order_give_the_same_answer(galaxies, tmp_path, monkeypatch, cli, command):
+    monkeypatch.chdir(tmp_path)
+    name, *flags = command.split()
+    words, paths = [name, "mirabest", galaxies / "test", *flags], galaxies.glob("test/*/6*")
+    if name == "diagnose":
+        cli(*words, "--audit", 10)
+        paths = map(Path, read_table("check/audit.csv")["id"])
+    rows = [f"{path.name},{path.parent.name},random" for path in sorted(paths)]
+    Path("all.csv").write_text("\n".join(["id,label,picked", *rows]))
+    parts = save_in_parts(tmp_path, rows, np.random.default_rng(0))
+    assert cli(*words, *(f"--labels={path}" for path in parts)) == cli(*words, "--labels=all.csv")
 
 
 def test_tables_in_any_order_train_the_same_model(galaxies, radio_featuriser, tmp_path, cli):
