@@ -19,6 +19,7 @@ import warnings
 from collections import Counter
 from pathlib import Path
 
+from rgkeras.console import log
 from tests.fuzzing import SECONDS_A_CASE, Target
 
 
@@ -54,6 +55,7 @@ def main() -> None:
 
     resource.setrlimit(resource.RLIMIT_DATA, (int(arguments.gigabytes * 2**30),) * 2)
     warnings.simplefilter("error", RuntimeWarning)  # Arithmetic that has gone wrong.
+    log.disabled = True
     faulthandler.enable()
     arguments.out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:

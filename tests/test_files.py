@@ -33,6 +33,13 @@ def test_a_killed_command_leaves_no_litter_once_resumed(galaxies, tmp_path):
     assert names_in(tmp_path) == [".20240101.a.csv", "a.csv"]
 
 
+def test_a_command_that_fails_at_once_leaves_nothing(tmp_path):
+    (tmp_path / "a.png").touch()
+    with pytest.raises(InputError, match=r"a\.png"):
+        api.predict("mirabest", tmp_path / "a.png", tmp_path / "a.csv")
+    assert names_in(tmp_path) == ["a.png"]
+
+
 def test_only_the_litter_of_what_is_locked_is_cleared(tmp_path):
     with atomic(tmp_path / "b.csv") as rival:
         rival.write_text("still being written")

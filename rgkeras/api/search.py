@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rgkeras.arrays import Array
-from rgkeras.data.image_set import Texts
+from rgkeras.data.idle_options import refuse_any_option
+from rgkeras.data.image_set import Rows, Texts
 from rgkeras.data.inputs import input_files
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
@@ -26,6 +27,14 @@ from rgkeras.tables.columns import Table, listed
 from rgkeras.tables.files import check_table_suffix, write_table
 
 MAX_K = 10_000
+
+
+class _Queries(NamedTuple):
+    """Those that the index holds, with their rows in it, and the rest."""
+
+    ids: Texts
+    rows: Rows
+    to_read: Data | None
 
 
 def search(
@@ -65,8 +74,10 @@ def search(
         raise InputError(f"{sheet}: --sheet writes a web page; end the name in .html.")
     index = index if isinstance(index, Index) else Index(Store(Path(index)))
     index.store.require_finished()
-    names, wanted = _examples(index, data, options, outputs)
-    unwanted = wanted[:0] if unlike is None else _examples(index, unlike, options, outputs)[1]
+    given = [_ids_apart(index, each) for each in (data, unlike)]
+    if all(each.to_read is None for each in given):
+        refuse_any_option(options, "ids of the index")
+    (names, wanted), (_, unwanted) = (_examples(index, each, options, outputs) for each in given)
     queries = names
     with threadpool_limits(1):
         if together:
@@ -93,28 +104,31 @@ def search(
     return table
 
 
-def _examples(
-    index: Index, data: Data, options: DataOptions, outputs: Sequence[Path]
-) -> tuple[Texts, Array]:
-    """Names and unit vectors. Images with no pixels are left out."""
+def _ids_apart(index: Index, data: Data | None) -> _Queries:
     given = [data] if isinstance(data, str) else data
     if isinstance(given, Sequence) and all(isinstance(each, str) for each in given):
         names = np.array(given, str)
         rows, is_file = index.store.rows(names), np.array([Path(name).exists() for name in names])
         if (unknown := (rows < 0) & ~is_file).any():
             rows[unknown] = rows_of_components(index.store, names[unknown])
-        is_id = (rows >= 0) & ~is_file
-        if is_id.any():
-            parts = [(names[is_id], index.vectors(rows[is_id]))]
-            if not is_id.all():
-                parts.append(_examples(index, names[~is_id].tolist(), options, outputs))
-            return np.concatenate([n for n, _ in parts]), np.concatenate([v for _, v in parts])
-    model = index.store.model
-    images = on_the_map(open_data(data, model.preparation, **options))
-    refuse_to_replace(outputs, input_files(data, images))
+        if (is_id := (rows >= 0) & ~is_file).any():
+            return _Queries(names[is_id], rows[is_id], names[~is_id].tolist() or None)
+    return _Queries(np.empty(0, str), np.empty(0, np.intp), data)
+
+
+def _examples(
+    index: Index, queries: _Queries, options: DataOptions, outputs: Sequence[Path]
+) -> tuple[Texts, Array]:
+    """Names and unit vectors. Images with no pixels are left out."""
+    model, vectors = index.store.model, index.vectors(queries.rows)
+    if queries.to_read is None:
+        return queries.ids, vectors
+    images = on_the_map(open_data(queries.to_read, model.preparation, **options))
+    refuse_to_replace(outputs, input_files(queries.to_read, images))
     scanned = scan_all(model, images)
-    if not scanned.has_pixels.any():
+    if not (seen := scanned.has_pixels).any():
         raise InputError(
             f"{images.name} is {scanned.status[0]}; give an example that shows something."
         )
-    return images.ids[scanned.has_pixels], unit(scanned.embedding[scanned.has_pixels])
+    names = np.array([*queries.ids, *images.ids[seen]], str)
+    return names, np.concatenate([vectors, unit(scanned.embedding[seen])])

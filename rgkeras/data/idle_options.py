@@ -39,6 +39,15 @@ def refuse_idle_options(options: DataOptions, *sets: ImageSet, has_label_table: 
             )
 
 
+def refuse_any_option(options: DataOptions, given: str) -> None:
+    """For a command that was given something that needs no reading."""
+    for name in ("where", *_PURPOSES):
+        if options.get(name):
+            raise InputError(
+                f"--{name.replace('_', '-')} would do nothing to {given}; leave it out."
+            )
+
+
 def _acting_on(images: ImageSet, options: DataOptions) -> set[str]:
     reader, is_mapped = images.reader, "crs" in images.columns
     entries = reader.entries if isinstance(reader, FileReader) else ()

@@ -57,7 +57,11 @@ class Journal:
 
 @contextmanager
 def journal_for(out: Path, key: str) -> Iterator[Journal]:
-    """A hidden journal beside `out`, removed once the block succeeds."""
+    """A hidden journal beside `out`, which stays only if the block fails with work in it."""
     with sole_writer(hidden_beside(out, "lock"), out):
-        yield Journal(path := hidden_beside(out, "journal"), key)
-        path.unlink()
+        try:
+            yield Journal(path := hidden_beside(out, "journal"), key)
+            path.unlink()
+        finally:
+            if path.exists() and path.stat().st_size <= len(key):
+                path.unlink()

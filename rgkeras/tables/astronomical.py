@@ -5,13 +5,13 @@ import gzip
 import io
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from rgkeras.console import without_warnings
 from rgkeras.errors import InputError
 from rgkeras.tables.about import About, Meaning
 from rgkeras.tables.columns import Column, Table, texts
@@ -30,7 +30,7 @@ def read_with_astropy(path: Path, form: str) -> dict[str, Column]:
     try:
         if form == "fits":
             _refuse_vast_counts(path)
-        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+        with without_warnings(), path.open("rb") as file:
             source = file if form == "fits" else path  # astropy would leave a damaged one open.
             table = astropy.table.Table.read(source, format=form, **settings.get(form, {}))
             columns = (astropy.table.MaskedColumn(table[name]) for name in table.columns)
@@ -89,7 +89,7 @@ def write_with_astropy(path: Path, chunks: Iterable[Table], form: str, about: Ab
                 values = np.strings.encode(texts(values)) if form == "fits" else texts(values)
             parts.setdefault(name, []).append(values)
     table = astropy.table.Table(meta={k: _printable(v) for k, v in about.keywords().items()})
-    with warnings.catch_warnings(action="ignore"):  # About units and names that are not standard.
+    with without_warnings():  # About units and names that are not standard.
         for name, (description, ucd, unit) in meanings.items():
             values = np.concatenate(parts.pop(name))
             column = astropy.table.Column(values.view(values.dtype.str), name, unit=unit or None)

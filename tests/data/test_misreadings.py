@@ -56,15 +56,8 @@ def test_task_numbers_are_not_matched_to_files_when_other_files_are_named(galaxi
 
 def test_numbers_as_pandas_writes_them_are_the_same_classes():
     labels = np.array(["1", "1", "1.0", "-1", "-1.0", "1.5", "10"])
-    assert one_spelling(table_labels(labels, "a.csv")).tolist() == [
-        "1",
-        "1",
-        "1",
-        "",
-        "",
-        "1.5",
-        "10",
-    ]
+    classes = one_spelling(table_labels(labels, "a.csv"))
+    assert classes.tolist() == ["1", "1", "1", "", "", "1.5", "10"]
     assert open_data((np.zeros((3, 8, 8)), ["a", -1, "b"])).classes == ("a", "b")
 
 

@@ -1,11 +1,11 @@
 """Columns of angles, in any unit or in sexagesimal text."""
 
 import re
-import warnings
 from contextlib import suppress
 
 import numpy as np
 
+from rgkeras.console import without_warnings
 from rgkeras.errors import InputError
 from rgkeras.tables.columns import Column, numbers, unit_of
 
@@ -60,7 +60,7 @@ def _sexagesimal(cells: Column, unit: str, what: str) -> Column:
         if ((parts[:, 1:] >= 0) & (parts[:, 1:] < 60)).all():
             return Angle(np.copysign(np.abs(parts) @ [1, 1 / 60, 1 / 3600], parts[:, 0]), unit).deg
     degrees = np.empty(len(cells))
-    with warnings.catch_warnings(action="ignore"):  # About seconds that were rounded up to 60.
+    with without_warnings():  # About seconds that were rounded up to 60.
         for row, cell in enumerate(cells.tolist()):
             try:
                 degrees[row] = Angle(cell, unit).deg
