@@ -3,33 +3,30 @@
 import hashlib
 import json
 from contextlib import suppress
-from itertools import count
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rgkeras.arrays import Array
-from rgkeras.console import counted, log
+from rgkeras.console import log
 from rgkeras.data.idle_options import refuse_idle_options
-from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Status
+from rgkeras.data.image_set import UNLABELLED, ImageSet, Texts
 from rgkeras.data.inputs import input_files
 from rgkeras.data.labels.names import one_spelling
+from rgkeras.data.labels.placing import NothingLabelledError
 from rgkeras.data.open import Data, Labels, open_shared, read_labels
 from rgkeras.data.options import DataOptions
-from rgkeras.diagnostics.neighbours import unit
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike, refuse_to_replace, write_json
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.run_folder import FORMAT
-from rgkeras.inference.scan import CHUNK, Tally, scan
+from rgkeras.inference.scan import Tally
+from rgkeras.report.next_step import NextStep, next_step
 from rgkeras.tables.columns import named_column, numbers
 
-if TYPE_CHECKING:
-    from rgkeras.diagnostics.diagnosis import Diagnosis
-
-SAMPLE, FEWEST = 20_000, 10
 _OUTPUTS = ("report.html", "diagnosis.json")
 
 
@@ -47,18 +44,27 @@ def diagnose(
 ) -> dict[str, Any]:
     """Shift, class fractions and expected accuracy. Any labels that DATA has are ignored.
 
-    Fractions and accuracy are of the images whose status is `ok`. The others are counted apart.
+    Fractions are of all the images that could be of a class, with a label or without. Accuracy is
+    of those that get a label, less any that the model learnt from.
     For a catalogue or a mosaic they are of sources, and the result's `counted` says so.
 
     Args:
         out: A folder for `report.html` and `diagnosis.json`, which holds what is returned.
         audit: Draw this many images into `out/audit.csv`, to be labelled.
-        labels: That table, filled in; or several that share its rows.
+        labels: The answers, if they are not in that file itself; one table or several.
         sweep: A column of DATA. The distance is measured against a lower cut on it.
     """
     # These bring SciPy, which would add a quarter to the start-up of every other command.
     from rgkeras.diagnostics.audit import Audit
-    from rgkeras.inference.audit_file import load_audit, refuse_audit_of_rows, save_audit
+    from rgkeras.inference.audit_file import (
+        Frame,
+        keep_answers,
+        load_audit,
+        refuse_audit_of_rows,
+        save_audit,
+        was_of_labelled_images,
+    )
+    from rgkeras.inference.examination import examine
 
     model, folder = load_model(model), None if out is None else Path(out)
     model.require_classifier()
@@ -73,13 +79,14 @@ def diagnose(
     if folder and not overwrite:
         _refuse_other_work(folder, key)
     refuse_to_replace([folder / n for n in _OUTPUTS if folder], input_files(data, images, labels))
-    answers = (
-        None if labels is None else read_labels(images, labels, columns=options.get("columns"))
-    )
+    answers = _answers(folder, images, labels, options)
 
     tally = Tally(images.name)
-    diagnosis, ok = _examine(model, images, tally, seed)
-    usable, called = images[ok], diagnosis.archive.argmax(axis=1)
+    diagnosis, rows = examine(model, images, tally, seed)
+    archive, counted_in = diagnosis.archive, images[rows]
+    called = np.bincount(
+        archive.probabilities[archive.is_ok].argmax(axis=1), None, len(model.classes)
+    )
     with threadpool_limits(1):  # On matrices this small, threads only wait for each other.
         result = {
             "format": FORMAT,
@@ -88,37 +95,80 @@ def diagnose(
             "images": len(images),
             "counted": images.noun,
             "statuses": dict(tally.counts),
-            "predicted": {name: int(np.sum(called == at)) for at, name in enumerate(model.classes)},
+            "of_a_class": len(rows),
+            "trained_on": int(np.sum(~diagnosis.is_new)),
+            "predicted": dict(zip(model.classes, called.tolist(), strict=True)),
             **diagnosis.shift(),
             **diagnosis.unaudited(),
         }
         if values is not None:
-            if not np.isfinite(values[ok][diagnosis.sampled]).any():
+            if not np.isfinite(values[rows][archive.sampled]).any():
                 raise InputError(f"No usable image has a value of {sweep}; --sweep another column.")
-            result["sweep"] = {"column": sweep, **diagnosis.sweep(values[ok])}
+            result["sweep"] = {"column": sweep, **diagnosis.sweep(values[rows])}
     if folder is None:
         return result
 
     _check_audit_flags(folder, audit, labels)  # Again, as someone may have saved there meanwhile.
     if not overwrite:
         _refuse_other_work(folder, key)
-    sampled_key = hashlib.sha256(key.encode() + ok.tobytes()).hexdigest()
+    has_answers = (answers != UNLABELLED).any()
+    drawable = archive.is_ok if has_answers and was_of_labelled_images(folder) else diagnosis.is_new
+    frame = Frame(images, rows[drawable], key, model.preparation)
     if audit is not None:
-        if not 2 <= audit <= len(ok):
-            raise InputError(f"--audit must lie from 2 to {len(ok):,}, the usable {images.noun}.")
-        save_audit(folder, Audit.draw(diagnosis.archive, audit, seed), usable, sampled_key)
-    if answers is not None:
-        drawn = load_audit(folder, usable, sampled_key, key)
-        given = one_spelling(answers.labels[ok][drawn.rows], model.classes)
-        if extra := answers.is_labelled.sum() - np.sum(given != UNLABELLED):
+        if not 2 <= audit <= (most := len(frame.rows)):
+            raise InputError(
+                f"--audit must lie from 2 to {most:,}: {images.name} has so many usable "
+                f"{images.noun} that the model did not learn from."
+            )
+        save_audit(folder, Audit.draw(archive.probabilities[drawable], audit, seed), frame)
+    if has_answers:
+        drawn = load_audit(folder, frame)
+        places = frame.rows[drawn.rows]
+        given = one_spelling(answers[places], model.classes)
+        if extra := np.sum(answers != UNLABELLED) - np.sum(given != UNLABELLED):
             log.warning(f"{extra:,} of the labels given are not of the audit, and are not used.")
-        result |= diagnosis.audited(drawn, given)
+        if labels is not None or np.mean(given != UNLABELLED) > 0.5:
+            keep_answers(folder, images.ids[places], given)
+            drawn = replace(drawn, rows=np.flatnonzero(drawable)[drawn.rows])
+            result |= diagnosis.audited(drawn, given, drawable)
 
     from rgkeras.report.diagnosis_report import write_diagnosis
 
-    write_diagnosis(folder / "report.html", result, diagnosis, usable, model.preparation)
+    step = _next_step(result, folder, model.folder, data, options)
+    write_diagnosis(folder / "report.html", result, diagnosis, counted_in, model.preparation, step)
     write_json(folder / "diagnosis.json", result)
     return result
+
+
+def _answers(
+    folder: Path | None, images: ImageSet, labels: Labels | None, options: DataOptions
+) -> Texts:
+    """Each image's answer in the audit: as given now, or in `audit.csv`, or to an earlier call."""
+    from rgkeras.inference.audit_file import kept_answers
+
+    answers = np.full(len(images), UNLABELLED)
+    if folder is None or not (folder / "audit.json").exists():
+        return answers
+    if kept := kept_answers(folder):
+        answers = np.array([kept.get(name, UNLABELLED) for name in images.ids.tolist()])
+    found = []
+    if labels is not None:
+        found.append(read_labels(images, labels, columns=options.get("columns")))
+    elif (folder / "audit.csv").exists():
+        with suppress(NothingLabelledError):
+            found.append(read_labels(images, folder / "audit.csv"))
+    for each in found:
+        answers = np.where(each.is_labelled, each.labels, answers)
+    return answers
+
+
+def _next_step(result: dict[str, Any], folder: Path, *subject: Any) -> NextStep:
+    if "audited" not in result and (folder / "audit.csv").exists():
+        why = f"Fill in {folder / 'audit.csv'}, and score it"
+        return next_step(why, "diagnose", *subject, "--out", folder)
+    if result["needs_audit"]:
+        return next_step("Draw an audit", "diagnose", *subject, "--out", folder, "--audit", 50)
+    return next_step("Classify the archive", "predict", *subject, "--out", folder / "classes.csv")
 
 
 def _check_audit_flags(folder: Path | None, audit: int | None, labels: Labels | None) -> None:
@@ -127,7 +177,7 @@ def _check_audit_flags(folder: Path | None, audit: int | None, labels: Labels | 
             raise InputError("An audit is kept in a folder; give `out`.")
     elif audit is not None and (labels is not None or (folder / "audit.csv").exists()):
         raise InputError(
-            f"Draw one --audit a folder, then give {folder / 'audit.csv'}, filled in, as --labels."
+            f"Draw one --audit a folder; fill in {folder / 'audit.csv'}, and leave out --audit."
         )
     elif labels is not None and not (folder / "audit.json").exists():
         raise InputError(
@@ -155,38 +205,3 @@ def _column(images: ImageSet, name: str) -> Array:
     greatest = np.full(len(images) + 1, np.nan)  # The last is for members of no source here.
     np.fmax.at(greatest, images.member_places(), values)
     return greatest[:-1]
-
-
-def _examine(model: Model, images: ImageSet, tally: Tally, seed: int) -> tuple[Diagnosis, Rows]:
-    """The diagnosis of the images whose status is `ok`, and their rows."""
-    from rgkeras.diagnostics.diagnosis import Diagnosis
-
-    # Only a sample's embeddings are kept, so that they do not fill the memory.
-    turn = np.random.default_rng(seed).permutation(len(images))
-    parts = []
-    for start, chunk in zip(count(0, CHUNK), scan(model, images), strict=False):
-        tally.add(chunk.status, chunk.problems)
-        fine = np.flatnonzero(chunk.status == Status.OK)
-        early = fine[turn[start + fine] < SAMPLE]
-        parts.append((start + fine, chunk.probabilities[fine], chunk.embedding[early]))
-    tally.report()
-    ok, probabilities, sample = map(np.concatenate, zip(*parts, strict=True))
-    if len(sample) < FEWEST:
-        raise InputError(
-            f"{images.name} has too few usable {images.noun} to diagnose: {counted(tally.counts)}."
-        )
-    sampled = np.flatnonzero(turn[ok] < SAMPLE)
-    order, reference = np.argsort(turn[ok][sampled]), model.reference
-    known = reference.labels != UNLABELLED
-    diagnosis = Diagnosis(
-        model.classes,
-        unit(reference.embeddings[known]),
-        np.searchsorted(model.classes, reference.labels[known]),
-        reference.out_of_fold,
-        model.metadata["labels_picked"] == "chosen",
-        probabilities,
-        unit(sample[order]),
-        sampled[order],
-        seed,
-    )
-    return diagnosis, ok

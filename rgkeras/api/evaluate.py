@@ -11,6 +11,7 @@ from rgkeras.data.held_out import open_test_set
 from rgkeras.data.idle_options import refuse_idle_options
 from rgkeras.data.inputs import input_files
 from rgkeras.data.labels.names import one_spelling
+from rgkeras.data.labels.placing import PLACES
 from rgkeras.data.open import Data, Labels
 from rgkeras.data.options import DataOptions
 from rgkeras.diagnostics.metrics import score
@@ -55,10 +56,10 @@ def evaluate(
         raise InputError(f"{images.name} has no labels; give --labels TABLE or class folders.")
     truth = one_spelling(images.labels, model.classes)
     if model.classes and (unknown := sorted(set(truth.tolist()) - set(model.classes))):
-        raise InputError(
-            f"{images.name} has classes that the model lacks ({', '.join(unknown[:5])}); "
-            f"keep the model's with --classes {','.join(model.classes)}."
-        )
+        lacks = f"{images.name} has classes that the model lacks ({', '.join(unknown[:5])})"
+        if PLACES not in images.notes:
+            raise InputError(f"{lacks}; keep the model's with --classes {','.join(model.classes)}.")
+        log.warning(f"{lacks}. A map is wrong at those places, so they count as misses.")
 
     scanned = scan_all(model, images)
     seen = scanned.has_pixels
@@ -70,13 +71,13 @@ def evaluate(
     result: dict[str, Any] = {"data": images.title, "images": len(images)}
     result["counted"] = images.noun
     result["statuses"] = dict(Counter(scanned.status.tolist()))
-    if len(images) > 1:
-        some = np.random.default_rng(0).permutation(len(images))[:MOST_NEIGHBOURS]
+    if len(distinct := np.unique(images.rows, return_index=True)[1]) > 1:
+        some = np.random.default_rng(0).permutation(distinct)[:MOST_NEIGHBOURS]
         result["neighbour_accuracy"] = neighbour_accuracy(embedding[some], truth[some])
     if not model.classes:
         return result
 
-    result["trained_on"] = trained = int(model.reference.was_labelled(embedding).sum())
+    result["trained_on"] = trained = int(np.sum(model.learnt_as(embedding, images.ids) != ""))
     if trained:
         log.warning(
             f"The model was trained on {trained:,} of these labels, so the scores flatter it."
@@ -84,6 +85,7 @@ def evaluate(
     probabilities = scanned.probabilities[seen]
     result |= score(probabilities, truth, model.classes)
     if report is not None:
+        from rgkeras.report.next_step import next_step
         from rgkeras.report.run_report import mistake_cards, write_report
 
         cards = mistake_cards(
@@ -97,6 +99,9 @@ def evaluate(
             key.replace("_", " "): model.metadata[key]
             for key in ("recipe", "trained_on", "labels_used")
         }
+        why = "See how far it holds on an archive"
+        step = next_step(why, "diagnose", model.folder, "ARCHIVE", {}, "--out", "check")
+        title = f"{model.folder.name} on {images.title}"
         with output(Path(report), overwrite) as page:
-            write_report(page, f"{model.folder.name} on {images.title}", facts, result, cards, {})
+            write_report(page, title, facts, result, cards, {}, step)
     return result

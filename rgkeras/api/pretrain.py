@@ -15,6 +15,7 @@ from rgkeras.files import PathLike
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.recipes import trainer_for
 from rgkeras.recipes.plan import make_plan
+from rgkeras.report.next_step import next_step
 from rgkeras.training.sets.inputs import fit_for_pool, read_inputs
 from rgkeras.training.sets.subsets import Subsets
 from rgkeras.training.trainer import Pretrainer
@@ -58,6 +59,7 @@ def pretrain(
         trainer.pretrain(pool, probe=inputs.data.labelled())
         nothing = pool.subset(slice(0))
         record["labels_picked"] = "none"
-        return finish_run(
-            trainer, Subsets(nothing, nothing, pool), {}, record, dict(left_out), started
-        )
+        why = "Pick the images to label"
+        step = next_step(why, "suggest", out, data, options, "--out", "labels.csv")
+        subsets = Subsets(nothing, nothing, pool)
+        return finish_run(trainer, subsets, {}, record, dict(left_out), started, step)

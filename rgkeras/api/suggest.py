@@ -7,14 +7,15 @@ import numpy as np
 
 from rgkeras.console import log
 from rgkeras.data.held_out import without_test
-from rgkeras.data.image_set import UNLABELLED, Status, Texts
+from rgkeras.data.image_set import UNLABELLED, Rows, Status, Texts
 from rgkeras.data.inputs import input_files
 from rgkeras.data.open import Data, Labels, open_labelled
 from rgkeras.data.options import DataOptions
 from rgkeras.data.radio.source_sets import on_the_map
+from rgkeras.errors import InputError
 from rgkeras.files import PathLike, output, refuse_to_overwrite, refuse_to_replace
 from rgkeras.inference.model import Model, load_model
-from rgkeras.inference.scan import scan_all
+from rgkeras.inference.scan import Scanned, scan_all
 from rgkeras.tables.about import About
 from rgkeras.tables.files import check_table_suffix, write_table
 
@@ -26,6 +27,8 @@ def suggest(
     out: PathLike | None = None,
     *,
     labels: Labels | None = None,
+    oddest: bool = False,
+    random: bool = False,
     seed: int = 0,
     overwrite: bool = False,
     **options: Unpack[DataOptions],
@@ -33,17 +36,21 @@ def suggest(
     """The ids of the `n` images most worth labelling, best first.
 
     With a featuriser and no labels they are typical and well spread. With a classifier, or with
-    labels of two classes or more, they are uncertain and diverse.
+    labels of two classes or more, they are uncertain and diverse. A few may be point sources,
+    which get no label unless they are made a class.
 
     Args:
         out: A table to write, of `id`, a blank `label` and any positions. Filled in, it is
             `train`'s `labels`.
         labels: Tables of those already done. By default DATA's own labels, unless every image
             has one, as in a benchmark: then they are ignored.
+        oddest: Pick the images least like the others, spread over kinds.
+        random: Draw them uniformly. Only such labels tell the archive's shares and accuracy.
     """
-    from rgkeras.heads.spreading import provisional_probabilities
-    from rgkeras.search.choose import check_count, choose
+    from rgkeras.search.choose import check_count
 
+    if oddest and random:
+        raise InputError("--oddest and --random contradict each other; give one of them.")
     model = load_model(model)
     if out is not None:
         refuse_to_overwrite(Path(out), overwrite)
@@ -56,24 +63,42 @@ def suggest(
         known = np.full(len(images), UNLABELLED)
     check_count(n, int((known == UNLABELLED).sum()))
 
-    scanned = scan_all(model, images)
-    usable = np.isin(scanned.status, [Status.OK, Status.UNFAMILIAR])
-    usable |= scanned.has_pixels & (known != UNLABELLED)
-    embeddings, known = scanned.embedding[usable], known[usable]
-    probabilities = (
-        scanned.probabilities[usable]
-        if model.classes
-        else provisional_probabilities(embeddings, known)
-    )
-    kind = "typical and well-spread" if probabilities is None else "uncertain and diverse"
-    log.info(
-        f"Choosing {kind} {images.noun} among {(known == UNLABELLED).sum():,} without a label."
-    )
-    rows = choose(embeddings, n, seed, known != UNLABELLED, probabilities, model.geometry)
-    chosen = images[np.flatnonzero(usable)[rows]]
+    way = "oddest" if oddest else "random" if random else "suggested"
+    chosen = images[_pick(scan_all(model, images), known, n, way, model, seed, images.noun)]
     if out is not None:
-        blank, picked = np.full(n, UNLABELLED), np.full(n, "suggested")
+        blank, picked = np.full(n, UNLABELLED), np.full(n, way)
         table = {"id": chosen.ids, "label": blank, "picked": picked, **chosen.positions}
         with output(Path(out), overwrite) as scratch:
             write_table(scratch, [table], About(("id", "ra", "dec"), model.name, model.digest))
     return chosen.ids
+
+
+def _pick(
+    scanned: Scanned, known: Texts, n: int, way: str, model: Model, seed: int, noun: str
+) -> Rows:
+    from rgkeras.heads.spreading import provisional_probabilities
+    from rgkeras.search import choose
+
+    is_point, is_labelled = scanned.status == Status.UNRESOLVED, known != UNLABELLED
+    if way == "random":  # Of the same images whose shares `diagnose` gives.
+        rows = np.flatnonzero(scanned.has_pixels & ~is_point & ~is_labelled)
+        choose.check_count(n, len(rows))
+        return np.random.default_rng(seed).permutation(rows)[:n]
+
+    is_whole = is_point | np.isin(scanned.status, [Status.OK, Status.UNFAMILIAR])
+    rows = np.flatnonzero(is_whole | (scanned.has_pixels & is_labelled))
+    embeddings, is_labelled = scanned.embedding[rows], is_labelled[rows]
+    if way == "oddest":
+        return rows[choose.oddest(embeddings, n, seed, is_labelled)]
+    probabilities = (
+        scanned.probabilities[rows]
+        if model.classes
+        else provisional_probabilities(embeddings, known[rows])
+    )
+    kind = "typical and well-spread" if probabilities is None else "uncertain and diverse"
+    log.info(f"Choosing {kind} {noun} among {np.sum(~is_labelled):,} without a label.")
+    return rows[
+        choose.choose_with_set_aside(
+            embeddings, is_point[rows], n, seed, is_labelled, probabilities, model.geometry
+        )
+    ]

@@ -13,7 +13,7 @@ import numpy as np
 from rgkeras.console import counted, log
 from rgkeras.data.held_out import open_test_set, own_test_set, without_test
 from rgkeras.data.idle_options import refuse_idle_options
-from rgkeras.data.image_set import ImageSet
+from rgkeras.data.image_set import ImageSet, Status
 from rgkeras.data.labels.names import one_spelling
 from rgkeras.data.open import Data, Labels, open_shared
 from rgkeras.data.options import DataOptions
@@ -23,9 +23,11 @@ from rgkeras.inference.model import load_model
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.recipes import trainer_for
 from rgkeras.recipes.plan import Plan, make_plan
+from rgkeras.report.next_step import next_step
 from rgkeras.training.comparison import train_baseline
 from rgkeras.training.sets.inputs import Inputs, fit_for_pool, knowing_point_sources, read_inputs
-from rgkeras.training.sets.splits import check_labels, drawn, with_validation
+from rgkeras.training.sets.picking import Picking
+from rgkeras.training.sets.splits import check_labels, with_validation
 from rgkeras.training.sets.stored import StoredImages
 from rgkeras.training.sets.subsets import Subsets
 from rgkeras.training.trainer import Pretrainer, Trainer
@@ -37,6 +39,7 @@ def train(
     *,
     labels: int | Labels | None = None,
     choose: bool = False,
+    random: bool = False,
     pool: list[Data] | Data | None = None,
     no_pool: bool = False,
     compare: bool = False,
@@ -54,6 +57,8 @@ def train(
     Args:
         labels: Tables of `id,label`; or how many of DATA's labels to keep, hiding the rest.
         choose: Keep the labels of the images that `suggest` would pick, not of random ones.
+        random: The labelled images were drawn uniformly at random; or, with a number, draw them so
+            and not class by class. Only such labels tell an archive's shares and accuracy.
         pool: Unlabelled images, in place of DATA's own; a list for several sets.
         no_pool: Use the labelled images alone.
         compare: Also train on the same labels with no pool, and say whether the pool helped.
@@ -66,8 +71,8 @@ def train(
     started, run = time.monotonic(), RunFolder(Path(out))
     count = int(labels) if isinstance(labels, Integral) else None
     named: list[Data] = pool if isinstance(pool, list) else [] if pool is None else [pool]
-    if choose and count is None:
-        raise InputError("--choose needs a number of labels; add --labels N.")
+    is_census = labels is None and isinstance(data, str) and not Path(data).exists()
+    picking = Picking(count, choose, random, is_census, bool(options.get("classes")))
     if no_pool and named:
         raise InputError("--no-pool and --pool contradict each other; give one of them.")
     if no_pool and choose and start_from is None:
@@ -99,9 +104,10 @@ def train(
     inputs = read_inputs(images, pools, tested, plan.preparation)
     known = inputs.data.labelled()
     check_labels(known, count, images.name)
-    picked = "as given" if count is None else "drawn at random"
-    picked = "chosen" if choose or set(images.picked.tolist()) - {"", "random"} else picked
+    picked, random_ids = picking.verdict(images)
     identity = {"labels": count, "choose": choose, "no_pool": no_pool, "compare": compare}
+    if random_ids:
+        identity["random labels"] = len(random_ids)
     record = plan.record(images, pools, **identity, **{"images or labels": inputs.digest})
 
     with run.claim(record):
@@ -109,7 +115,8 @@ def train(
             log.info(f"{run.path} is finished already.")
             return run.metrics()
         trainer = trainer_for(plan.recipe, plan.preparation, run, seed)
-        subsets = _prepare_subsets(trainer, plan, inputs, count, choose, no_pool)
+        subsets = _prepare_subsets(trainer, plan, inputs, picking, no_pool)
+        subsets = replace(subsets, random_ids=random_ids)
         left_out = Counter(inputs.left_out)
         if not no_pool:
             offered = inputs.named_pool or inputs.data
@@ -120,14 +127,16 @@ def train(
             )
         _announce(subsets, images, left_out)
         trainer.fit(subsets)
-        hidden = known.without(subsets.labelled + subsets.validation)
+        hidden = inputs.hidden_from(subsets.labelled + subsets.validation)
         unseen = {
             "test": (tested.title if tested else "", inputs.test),
             "hidden": (f"{images.title}, whose labels were hidden", hidden),
         }
-        record["labels_picked"] = picked
+        record["labels_picked"] = picked.value
         baseline = train_baseline(trainer, subsets) if compare else None
-        return finish_run(trainer, subsets, unseen, record, dict(left_out), started, baseline)
+        why = "See how far it can be trusted on the archive"
+        step = next_step(why, "diagnose", out, data, options, "--out", f"{run.path}-check")
+        return finish_run(trainer, subsets, unseen, record, dict(left_out), started, step, baseline)
 
 
 def _for_pool(options: DataOptions) -> DataOptions:
@@ -136,15 +145,13 @@ def _for_pool(options: DataOptions) -> DataOptions:
 
 
 def _prepare_subsets(
-    trainer: Trainer, plan: Plan, inputs: Inputs, count: int | None, choose: bool, no_pool: bool
+    trainer: Trainer, plan: Plan, inputs: Inputs, picking: Picking, no_pool: bool
 ) -> Subsets:
     """Pick the labels and make the featuriser. Choosing labels needs the featuriser first."""
     known = inputs.data.labelled()
-    nothing = known.subset(slice(0))
-    labelled = nothing if choose else known if count is None else drawn(known, count, plan.seed)
-    trainer.preparation = knowing_point_sources(plan.preparation, labelled)
-    archive = nothing if no_pool else inputs.named_pool or inputs.data
-    archive = fit_for_pool(archive, trainer.preparation)
+    nothing, labelled = known.subset(slice(0)), picking.draw(known, plan.seed)
+    offered = nothing if no_pool else inputs.named_pool or inputs.data
+    archive = fit_for_pool(offered, knowing_point_sources(plan.preparation, labelled))
 
     if isinstance(trainer, Pretrainer):
         if plan.pretrained:
@@ -155,25 +162,33 @@ def _prepare_subsets(
             extra = labelled.subset(np.tile(np.arange(len(labelled)), repeats))
             images = archive + extra.without_labels() if inputs.named_pool else archive
             trainer.pretrain(images, probe=labelled)
-        if choose and count:
-            labelled = _chosen(trainer, known, count)
+        if picking.choose and picking.count:
+            labelled = _chosen(trainer, known, picking.count)
+    if len(set(labelled.labels.tolist())) < 2:
+        raise InputError(
+            f"All {len(labelled)} images picked are {labelled.labels[0]}; ask for more labels."
+        )
 
+    trainer.preparation = knowing_point_sources(plan.preparation, labelled)
     validation = nothing
     if plan.recipe.validates:
         labelled, validation = with_validation(labelled, known, plan.seed)
-    return Subsets(labelled, validation, archive.without(labelled + validation))
+    pool = fit_for_pool(offered, trainer.preparation).without(labelled + validation)
+    return Subsets(labelled, validation, pool)
 
 
 def _chosen(trainer: Pretrainer, known: StoredImages, count: int) -> StoredImages:
-    from rgkeras.search.choose import choose
+    from rgkeras.search.choose import choose_with_set_aside
 
-    candidates = fit_for_pool(known, trainer.preparation)
-    embeddings = trainer.embed(candidates)
-    rows = choose(embeddings, count, trainer.seed, geometry=trainer.recipe.geometry)
-    chosen = known.without(known.without(candidates.subset(rows)))
-    if len(set(chosen.labels.tolist())) < 2:
-        raise InputError(f"All {count} chosen images are {chosen.labels[0]}; ask for more labels.")
-    return chosen
+    candidates = known.subset(np.isin(known.status, [Status.OK, Status.UNRESOLVED]))
+    rows = choose_with_set_aside(
+        trainer.embed(candidates),
+        candidates.status == Status.UNRESOLVED,
+        count,
+        trainer.seed,
+        geometry=trainer.recipe.geometry,
+    )
+    return candidates.subset(np.sort(rows))
 
 
 def _announce(subsets: Subsets, images: ImageSet, left_out: Mapping[str, int]) -> None:

@@ -54,9 +54,14 @@ def call(function: str, arguments: dict[str, Any]) -> Any:
     return getattr(api, function)(**given)
 
 
-def accuracy_line(scores: Mapping[str, Any]) -> str:
+def print_accuracy(title: str, scores: Mapping[str, Any]) -> None:
+    from rgkeras.diagnostics.summary import against_guessing
+
     low, high = scores["accuracy_interval"]
-    return (
-        f"{scores['accuracy']:.1%} (90% interval {low:.1%} to {high:.1%}) "
+    print(
+        f"{title}: {scores['accuracy']:.1%} (90% interval {low:.1%} to {high:.1%}) "
         f"on {scores['images']:,} {scores.get('counted', 'images')} of {scores['data']}"
     )
+    print(" ", against_guessing(scores))
+    if "caveat" in scores:
+        print(" ", scores["caveat"])

@@ -68,8 +68,7 @@ def evaluate(
         print(json.dumps(result, indent=2))
         return
     if "accuracy" in result:
-        print(f"Accuracy: {common.accuracy_line(result)}")
-        print(f"Balanced accuracy: {result['balanced_accuracy']:.1%}")
+        common.print_accuracy("Accuracy", result)
         print(f"Calibration error: {result['calibration_error']:.3f}")
         width = max(map(len, ["class", *result["classes"]]))
         print(f"\n{'class':{width}}  precision  recall      F1  images")
@@ -90,7 +89,9 @@ def diagnose(
     data: list[str] = common.DATA,
     out: Path = option("DIR", "For report.html and diagnosis.json.", ...),
     audit: int | None = option("N", "Draw N images to label, into DIR/audit.csv."),
-    labels: list[Path] | None = option("TABLE", "The audit's table, filled in. Repeatable."),
+    labels: list[Path] | None = option(
+        "TABLE", "The audit's answers, if not in DIR/audit.csv. Repeatable."
+    ),
     sweep: str | None = option("COLUMN", "Find the best lower cut on this column."),
     seed: int = common.SEED,
     overwrite: bool = common.OVERWRITE,
@@ -104,5 +105,5 @@ def diagnose(
     if sweep:
         print(f"Recommended cut: --where '{sweep} >= {result['sweep']['recommended']:g}'")
     if audit:
-        print(f"Fill in {out / 'audit.csv'}, and give it as --labels in place of --audit.")
+        print(f"Fill in {out / 'audit.csv'}, and repeat this without --audit.")
     print(f"Report: {out / 'report.html'}")

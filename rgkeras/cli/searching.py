@@ -16,6 +16,8 @@ def suggest(
     n: int = option("N", "How many images to pick.", 50, "-n"),
     out: Path | None = option("TABLE", "A table of id and a blank label to write. Else, print."),
     labels: list[Path] | None = option("TABLE", "The id,label of those already done. Repeatable."),
+    oddest: bool = flag("--oddest", "Pick those least like the others, spread over kinds."),
+    random: bool = flag("--random", "Draw a fair sample, which tells shares and accuracy."),
     seed: int = common.SEED,
     overwrite: bool = common.OVERWRITE,
     **options: Any,

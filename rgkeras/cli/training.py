@@ -23,6 +23,7 @@ def train(
         "TABLE|N", "A table of id,label, repeatable; or N of DATA's, hiding the rest."
     ),
     choose: bool = flag("--choose", "Keep the N labels that `suggest` would ask for."),
+    random: bool = flag("--random", "The labels are a uniform random sample; or draw N so."),
     pool: list[str] | None = option("DATA", "Unlabelled images, in place of DATA's. Repeatable."),
     no_pool: bool = flag("--no-pool", "Use labelled images alone."),
     compare: bool = flag("--compare", "Also train with no pool, and say if the pool helped."),
@@ -45,7 +46,7 @@ def train(
         names = {"cross_validation": "Cross-validated"}
     for key, name in names.items():
         if key in metrics:
-            print(f"{name} accuracy: {common.accuracy_line(metrics[key])}")
+            common.print_accuracy(f"{name} accuracy", metrics[key])
     if "comparison" in metrics:
         print(metrics["comparison"]["sentence"])
     print(f"Report: {out / 'report.html'}")

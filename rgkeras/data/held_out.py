@@ -28,7 +28,7 @@ def open_test_set(
     data: Data, labels: Labels | None, preparation: Preparation, options: DataOptions
 ) -> ImageSet:
     """DATA's own test set, or else all of DATA. The options are as for `open_shared`."""
-    images = open_shared(_named_split(data) or data, labels, preparation, options)
+    images = open_shared(_named_split(data) or data, labels, preparation, options, to_score=True)
     return _test_folder(images) or images
 
 

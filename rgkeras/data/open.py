@@ -13,7 +13,13 @@ from rgkeras.console import log
 from rgkeras.data.file_sets import find_files, is_table_of_data, open_file_table, open_paths
 from rgkeras.data.idle_options import refuse_idle_options
 from rgkeras.data.image_set import ImageSet, for_members
-from rgkeras.data.labels.placing import NothingLabelledError, Placed, place_by_ids, with_labels
+from rgkeras.data.labels.placing import (
+    NothingLabelledError,
+    Placed,
+    place_by_ids,
+    with_every_place,
+    with_labels,
+)
 from rgkeras.data.named.packs import is_tfds_name, open_tfds
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
@@ -80,9 +86,17 @@ def open_labelled(
 
 
 def open_shared(
-    data: Data, labels: Labels | None, preparation: Preparation | None, options: DataOptions
+    data: Data,
+    labels: Labels | None,
+    preparation: Preparation | None,
+    options: DataOptions,
+    to_score: bool = False,
 ) -> ImageSet:
-    """`open_labelled`, with options that serve other DATA too, and so need not act on this."""
+    """`open_labelled`, with options that serve other DATA too, and so need not act on this.
+
+    Args:
+        to_score: An image is listed once for each labelled place that it holds.
+    """
     if isinstance(data, ImageSet) and labels is None:
         return data
     _check(options)
@@ -90,7 +104,9 @@ def open_shared(
     if images.members is not None and not len(images):
         raise InputError(f"{images.name} has no sources, only noise or sidelobes; give other DATA.")
     if labels is not None:
-        images = read_labels(images, labels, columns=options.get("columns"))
+        parts = _all_placed(images, labels, options.get("columns"))
+        by_place = to_score and any(part.is_of_places for part in parts)
+        images = (with_every_place if by_place else with_labels)(images, parts)
     return _chosen(images, options)
 
 
@@ -99,20 +115,25 @@ def read_labels(images: ImageSet, path: Labels, **options: Unpack[DataOptions]) 
 
     Images that no file labels have none. Of the options, `columns` and `classes` apply.
     """
+    parts = _all_placed(images, path, options.get("columns"))
+    return keep_classes(with_labels(images, parts), options.get("classes"))
+
+
+def _all_placed(images: ImageSet, path: Labels, chosen: Mapping[str, str] | None) -> list[Placed]:
     paths = [path] if isinstance(path, str | os.PathLike) else path
     if not len(paths) or not all(isinstance(each, str | os.PathLike) for each in paths):
         raise InputError(f"Labels must be a table's path, or a list of those; got {path!r:.60}.")
     parts, idle = [], []
     for each in dict.fromkeys(map(Path, paths)):
         try:
-            parts.append(_placed(images, each, options.get("columns")))
+            parts.append(_placed(images, each, chosen))
         except NothingLabelledError as error:
             idle.append(error)
     if not parts:
         raise idle[0]
     for reason in idle:
         log.warning(reason)
-    return keep_classes(with_labels(images, parts), options.get("classes"))
+    return parts
 
 
 def _placed(images: ImageSet, path: Path, chosen: Mapping[str, str] | None) -> Placed:

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import betaincinv
 
 from rgkeras.arrays import Array
-from rgkeras.diagnostics.estimates import TAILS, Estimate, interval
+from rgkeras.diagnostics.intervals import Estimate, interval, stratified_share
 
 _FEW = 5  # A class is rare if a plain sample would hold fewer than this,
 _RARE = 0.25  # and it has less than this part of an equal share.
@@ -44,23 +43,17 @@ class Audit:
             rows[strata == number] = random.choice(group, np.sum(strata == number), replace=False)
         return cls(rows, strata, np.array([len(group) for group in groups]))
 
+    def among(self, kept: Array) -> Self:
+        """As a sample of the part of the archive that these of its images belong to."""
+        left, strata, counts = np.unique(self.strata[kept], return_inverse=True, return_counts=True)
+        sizes = self.sizes[left] * counts / np.bincount(self.strata)[left]
+        return type(self)(self.rows[kept], strata, sizes)
+
     def share(self, hits: Array, answered: Array) -> Estimate:
-        """The share of the archive for which something holds, given where it does in the sample.
-
-        The interval is Clopper and Pearson's in each stratum, at a level that makes all hold at
-        once. An image left unanswered could be either, and widens it.
-        """
-        drawn, sure, unknown = (
-            np.bincount(self.strata, each, len(self.sizes))
-            for each in (None, hits & answered, ~answered)
-        )
-        tail, weights = TAILS[0] / len(self.sizes), self.sizes / self.sizes.sum()
-
-        def least(count: Array) -> Array:
-            return np.where(count > 0, betaincinv(np.maximum(count, 1), drawn - count + 1, tail), 0)
-
-        seen = weights @ (sure / np.maximum(drawn - unknown, 1))
-        return interval(seen, weights @ least(sure), 1 - weights @ least(drawn - sure - unknown))
+        """The share of the archive for which something holds, given where it does in the sample."""
+        if not len(self.rows):
+            return interval(0)
+        return stratified_share(hits, answered, self.strata, self.sizes)
 
     def selection(self, scores: Array, members: Array, answered: Array) -> dict[str, list[float]]:
         """A class's purity and completeness, if the images that reach each threshold are kept."""

@@ -1,70 +1,101 @@
 """An archive's class fractions and a model's accuracy on it, from held-out probabilities alone.
 
-They assume that each class looks the same in the archive as among the labelled images.
+In both functions, `held_out` are the probabilities of labelled images from heads that never saw
+their labels, `truth` their class numbers, and `archive` the model's probabilities for the archive.
 """
 
-from typing import TypedDict
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax, softmax
 
 from rgkeras.arrays import Array
 from rgkeras.diagnostics.fractions import likeliest_fractions
-from rgkeras.diagnostics.metrics import CONFIDENCE
+from rgkeras.diagnostics.intervals import (
+    JEFFREYS,
+    TAILS,
+    Estimate,
+    interval,
+    stratified_share,
+    widened,
+)
 
-TAILS = (1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2
-_DRAWS, _MOST_RESAMPLED = 200, 2000
-_INVERSE_TEMPERATURES = np.exp(np.linspace(-1, 1, 41))
-
-
-class Estimate(TypedDict):
-    estimate: float
-    low: float
-    high: float
-
-
-def interval(estimate: float, low: float = 0.0, high: float = 1.0) -> Estimate:
-    """By default, one that promises nothing."""
-    low, high = min(low, estimate), max(high, estimate)
-    return {"estimate": float(estimate), "low": float(max(low, 0)), "high": float(min(high, 1))}
+_DRAWS, _ROUNDS = 200, 60
+# The folds share most of their labels, so their mistakes go together, and vary more than those of
+# a true sample would (Bates, Hastie and Tibshirani 2024).
+_SHARED_LABELS = 1.25
 
 
-def estimate(
-    held_out: Array, truth: Array, archive: Array, seed: int = 0
-) -> tuple[list[Estimate], Estimate]:
-    """Each class's fraction, and the accuracy.
+class Estimates(NamedTuple):
+    fractions: list[Estimate]
+    accuracy: Estimate
 
-    The intervals are a bootstrap's, over both sets of images and the calibration.
 
-    Args:
-        held_out: Probabilities of the labelled images, from heads that never saw their labels.
-        truth: Their class numbers.
-        archive: The model's probabilities for the archive.
+def from_fair_sample(held_out: Array, truth: Array, archive: Array) -> Estimates:
+    """Labels drawn at random from the archive are an audit of it, however weak the model.
+
+    A class's share is counted apart among the images that are called so and among the others. The
+    better the model, the more that narrows the interval.
+    """
+    count, classes = held_out.shape
+    called, everywhere = held_out.argmax(axis=1), archive.argmax(axis=1)
+    sizes = np.bincount(everywhere, minlength=classes)
+    # What each answer turns out to be. The model's own belief counts as one label.
+    turned_out = _beliefs(archive)
+    np.add.at(turned_out, (called, truth), 1)
+    middles = sizes / len(archive) @ (turned_out / turned_out.sum(axis=1, keepdims=True))
+    # The archive is itself a sample, and a small one strays from its population.
+    stretch = (1 + count / len(archive)) ** 0.5
+
+    right, answered = called == truth, np.ones(count, bool)
+
+    def fraction(at: int) -> Estimate:
+        strata = called == at, np.array([len(archive) - sizes[at], sizes[at]])
+        found = stratified_share(truth == at, answered, *strata, JEFFREYS)
+        return widened(interval(middles[at], found["low"], found["high"]), stretch)
+
+    accuracy = stratified_share(right, answered, np.zeros(count, int), np.ones(1))
+    return Estimates([*map(fraction, range(classes))], widened(accuracy, stretch * _SHARED_LABELS))
+
+
+def from_each_class(held_out: Array, truth: Array, archive: Array, seed: int = 0) -> Estimates:
+    """For labels that are fair within each class, where each class looks the same in the archive.
+
+    The counts of labels say nothing. The intervals are of many draws, each of a table of mistakes
+    that the labels allow, and of the fractions under which it would give the archive's answers.
     """
     random, classes = np.random.default_rng(seed), held_out.shape[1]
-    right, members = held_out.argmax(axis=1) == truth, np.eye(classes)[truth]
-    logits, some = (np.log(each + 1e-12) for each in (held_out, random.permutation(archive)))
-    likelihoods = np.array(
-        [(log_softmax(s * logits, 1) * members).sum(1) for s in _INVERSE_TEMPERATURES]
-    )
+    sizes = np.bincount(archive.argmax(axis=1), minlength=classes)
+    # The only example of a class is always missed when it is held out, which tells nothing.
+    tells = np.bincount(truth)[truth] > 1
+    called, told = held_out.argmax(axis=1)[tells], truth[tells]
+    # Each class has one label more, which fares as labels do on the whole.
+    usual = (np.sum(called == told) + 0.5) / (len(told) + 1)
+    mistakes = (_beliefs(archive) * sizes[:, None]).T * (1 - np.eye(classes)) + 1e-9
+    answers = usual * np.eye(classes) + (1 - usual) * mistakes / mistakes.sum(axis=1)[:, None]
+    np.add.at(answers, (told, called), 1)
 
     def draw() -> tuple[Array, float]:
-        weights = random.exponential(size=len(truth))
-        factor = _INVERSE_TEMPERATURES[np.argmax(likelihoods @ weights)]
-        # The prior under which these probabilities are right, for the classes as they were drawn.
-        per_class = (members * weights[:, None]).T @ softmax(factor * logits, axis=1)
-        prior = (members.mean(axis=0) / np.maximum(weights @ members, 1e-9)) @ per_class
-        resampled = some[random.integers(len(some), size=min(len(some), _MOST_RESAMPLED))]
-        fractions = likeliest_fractions(softmax(factor * resampled, axis=1), prior)
-        # One hit and one miss more, so that a few labels that are all right promise little.
-        hits, misses = (random.gamma(each @ members + 1 / classes) for each in (right, ~right))
-        accuracy = min(fractions @ (hits / (hits + misses + 1e-300)), 1)
+        table = random.gamma(answers) + 1e-12
+        table /= table.sum(axis=1, keepdims=True)
+        # What a weak model's answers cannot settle stays where it began, so that is random too.
+        seen, fractions = random.dirichlet(sizes + JEFFREYS), random.dirichlet(np.ones(classes))
+        for _ in range(_ROUNDS):
+            fractions = fractions * (table @ (seen / (fractions @ table)))
+        accuracy = min(fractions @ table.diagonal(), 1)
         return fractions, random.binomial(len(archive), accuracy) / len(archive)
 
-    fractions = likeliest_fractions(archive, held_out.mean(axis=0))
-    accuracy = fractions @ (right @ members / np.maximum(members.sum(axis=0), 1))
-    bounds, accuracy_bounds = (
-        np.quantile(each, TAILS, axis=0)
-        for each in zip(*(draw() for _ in range(_DRAWS)), strict=True)
-    )
-    return list(map(interval, fractions, *bounds)), interval(accuracy, *accuracy_bounds)
+    shares, accuracies = zip(*(draw() for _ in range(_DRAWS)), strict=True)
+    middles = likeliest_fractions(archive, held_out.mean(axis=0))
+    accuracy = middles @ (answers.diagonal() / answers.sum(axis=1))
+    bounds = np.quantile(shares, TAILS, axis=0)
+    fractions = [widened(each, _SHARED_LABELS) for each in map(interval, middles, *bounds)]
+    # Noise moves the draws' fractions to the classes that are least known, so they all lie low.
+    margins = np.quantile(accuracies, TAILS) - np.median(accuracies)
+    return Estimates(fractions, interval(accuracy, *(accuracy + _SHARED_LABELS * margins)))
+
+
+def _beliefs(probabilities: Array) -> Array:
+    """For each class, the mean probabilities of the images that are called so."""
+    sums = 1e-6 * np.eye(probabilities.shape[1])
+    np.add.at(sums, probabilities.argmax(axis=1), probabilities)
+    return sums / sums.sum(axis=1, keepdims=True)

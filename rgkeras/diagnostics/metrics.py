@@ -37,6 +37,7 @@ def score(probabilities: Array, labels: Array, classes: Sequence[str]) -> dict[s
         "accuracy": float(right.mean()),
         "accuracy_interval": wilson_interval(int(right.sum()), len(right)),
         "balanced_accuracy": float(recall[support > 0].mean()),
+        "baseline_accuracy": float(support.max() / len(truth)),
         "loss": float(-np.log(np.maximum(of_truth, 1e-12)).mean()),
         "calibration_error": float(np.abs(confidence - accuracy).mean()),
         "reliability": {"confidence": confidence.tolist(), "accuracy": accuracy.tolist()},

@@ -1,34 +1,68 @@
-"""A diagnosis in three plain sentences: on shift, on accuracy, and on class fractions."""
+"""Results in plain sentences."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from rgkeras.diagnostics.estimates import Estimate
+from rgkeras.console import counted
 
 _CLASSES_NAMED = 4
 
 
+def against_guessing(scores: Mapping[str, Any]) -> str:
+    """What an accuracy must be read beside, where the classes differ in size."""
+    name, largest = max(scores["classes"].items(), key=lambda item: item[1]["images"])
+    baseline = largest["images"] / scores["images"]
+    sentence = (
+        f"Balanced accuracy is {scores['balanced_accuracy']:.1%}. "
+        f"Always saying {name} would score {baseline:.1%}"
+    )
+    if scores["accuracy_interval"][0] > baseline:
+        return f"{sentence}."
+    hedge = ", as far as these images can tell" * (scores["accuracy"] > baseline)
+    return f"{sentence}, and the model is no better than that{hedge}."
+
+
 def sentences(result: Mapping[str, Any]) -> list[str]:
-    return [_shift(result), _accuracy(result), _fractions(result)]
+    """A diagnosis: what gets a label, then shift, accuracy and class fractions."""
+    return [_counts(result), _shift(result), _accuracy(result), _fractions(result)]
+
+
+def _counts(result: Mapping[str, Any]) -> str:
+    others = {name: count for name, count in result["statuses"].items() if name != "ok"}
+    without = sum(others.values())
+    sentence = (
+        f"Of {result['images']:,} {result['counted']}, {result['images'] - without:,} get a label"
+    )
+    if without:
+        sentence += (
+            f", and {without:,} ({without / result['images']:.0%}) do not: {counted(others)}"
+        )
+    return f"{sentence}."
 
 
 def _shift(result: Mapping[str, Any]) -> str:
-    p_value, usable = result["shift_p_value"], result["statuses"]["ok"]
-    finding = "cannot be tested for shift with this recipe"
-    if p_value is not None:
+    finding = "cannot be tested for shift with this model"
+    if (p_value := result["shift_p_value"]) is not None:
         finding = "differ from" if p_value < 0.05 else "cannot be told from"
         finding += f" the labelled images (p = {p_value:.2g})"
     return (
-        f"Of {result['images']:,} {result.get('counted', 'images')}, {usable:,} get a label; "
-        f"they {finding}, and {result['unlike_labelled']:.0%} are unlike anything labelled."
+        f"The {result['of_a_class']:,} that could be of a class {finding}, "
+        f"and {result['unlike_labelled']:.0%} are unlike anything labelled."
     )
 
 
 def _accuracy(result: Mapping[str, Any]) -> str:
     if doubt := result["needs_audit"]:
         return f"Accuracy cannot be estimated, as {doubt}: draw a sample to label with --audit 50."
-    basis = f"an audit of {result['audited']}" if "audited" in result else "cross-validation"
-    return f"By {basis}, accuracy on them is {_with_interval(result['accuracy'])}."
+    accuracy, largest = (
+        result["accuracy"],
+        max(each["estimate"] for each in result["class_fractions"].values()),
+    )
+    verdict = "may be no better than" if accuracy["low"] <= largest else "is better than"
+    return (
+        f"By {result['basis']}, accuracy on the new ones that get a label is "
+        f"{_with_interval(accuracy)}. That {verdict} always saying the largest class."
+    )
 
 
 def _fractions(result: Mapping[str, Any]) -> str:
@@ -37,8 +71,9 @@ def _fractions(result: Mapping[str, Any]) -> str:
     largest = sorted(result["class_fractions"].items(), key=lambda item: -item[1]["estimate"])
     named = ", ".join(f"{name} {_with_interval(each)}" for name, each in largest[:_CLASSES_NAMED])
     which = "largest classes" if len(largest) > _CLASSES_NAMED else "classes"
-    return f"Allowing for the model's errors, the {which} are {named}."
+    among = f"among all {result['of_a_class']:,}"
+    return f"Allowing for the model's errors, the {which} {among} are {named}."
 
 
-def _with_interval(value: Estimate) -> str:
+def _with_interval(value: Mapping[str, float]) -> str:
     return f"{value['estimate']:.0%} ({value['low']:.0%} to {value['high']:.0%})"

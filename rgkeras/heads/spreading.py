@@ -62,7 +62,8 @@ class HeadFitter:
     def alone(self, without: Array = NO_ROWS) -> Linear:
         """A head of the labelled images alone, less those in the rows `without`."""
         rows = np.setdiff1d(np.flatnonzero(self.labels >= 0), without)
-        scale, penalty = np.ones(self.embeddings.shape[1], np.float32), self.recipe.ridge
+        scale: Array = np.ones(self.embeddings.shape[1], np.float32)
+        penalty = self.recipe.ridge
         if (self.labels < 0).any():
             # The pool's whitening suits its graph. To a few labels, its faint directions are noise.
             scale, penalty = self.embeddings.std(axis=0) ** 0.5, penalty / 5

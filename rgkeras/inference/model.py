@@ -11,7 +11,7 @@ import numpy as np
 import onnxruntime
 
 from rgkeras.arrays import Array
-from rgkeras.data.image_set import Pixels
+from rgkeras.data.image_set import Pixels, Texts
 from rgkeras.data.preparation import Preparation
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
@@ -91,6 +91,15 @@ class Model:
     @cached_property
     def examples(self) -> Examples | None:
         return Examples.load(RunFolder(self.folder).reference)
+
+    def learnt_as(self, embeddings: Array, ids: Texts) -> Texts:
+        """The label under which it learnt from each of these images; blank for new ones."""
+        namesakes = np.array([self._labelled_rows.get(name, -1) for name in ids.tolist()])
+        return self.reference.learnt_as(embeddings, namesakes)
+
+    @cached_property
+    def _labelled_rows(self) -> dict[str, int]:
+        return {name: row for row, name in enumerate(self.examples.ids if self.examples else ())}
 
     @cached_property
     def digest(self) -> str:

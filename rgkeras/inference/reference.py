@@ -1,6 +1,7 @@
 """What a model remembers of its training images, to tell when a new one is unlike them all."""
 
 import zipfile
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
@@ -16,7 +17,7 @@ from rgkeras.errors import InputError
 from rgkeras.files import atomic
 
 MOST_LABELLED, MOST_POOL = 4000, 2000
-_STORED_NAMES = ("embeddings", "labels", "out_of_fold", "reach")
+_STORED_NAMES = ("embeddings", "labels", "out_of_fold", "reach", "is_random")
 
 
 class Examples(NamedTuple):
@@ -54,24 +55,36 @@ class Reference:
         out_of_fold: For each labelled row in order, probabilities from a head that never saw its
             label. Empty if the recipe has none.
         usual_distance: The distance to their nearest that 99% of these images stay within.
+        is_random: For each labelled row, whether it was drawn uniformly at random.
     """
 
     embeddings: Array
     labels: Array
     out_of_fold: Array
     usual_distance: Array
+    is_random: Array
 
     @classmethod
-    def of(cls, embeddings: Array, labels: Array, out_of_fold: Array) -> Self:
-        return cls(embeddings, labels, out_of_fold, np.array(NoveltyScale.of(embeddings).distance))
+    def of(cls, embeddings: Array, labels: Array, out_of_fold: Array, is_random: Array) -> Self:
+        distance = np.array(NoveltyScale.of(embeddings).distance)
+        return cls(embeddings, labels, out_of_fold, distance, is_random)
 
     def novelty(self, embeddings: Array) -> Array:
         """Above 1, an image is unfamiliar."""
         return NoveltyScale(self._directions, float(self.usual_distance)).novelty(embeddings)
 
-    def was_labelled(self, embeddings: Array) -> Array:
-        """Which of these images are among the labelled ones that the model learnt from."""
-        return self.nearest_labelled(embeddings, 1)[0][:, 0] > 1 - 1e-6
+    def learnt_as(self, embeddings: Array, namesakes: Array) -> Array:
+        """The label under which the model learnt from each of these images; blank for new ones.
+
+        Args:
+            namesakes: The labelled row with each image's id, or -1. It need only be near, since an
+                export's arithmetic can differ from its run's.
+        """
+        cosines, rows = (each[:, 0] for each in self.nearest_labelled(embeddings, 1))
+        apart = np.linalg.norm(unit(embeddings) - self._directions[namesakes], axis=1)
+        is_namesake = (namesakes >= 0) & (apart < self.usual_distance)
+        rows = np.where(is_namesake, namesakes, rows)
+        return np.where(is_namesake | (cosines > 1 - 1e-6), self.labels[rows], "")
 
     def nearest_labelled(self, embeddings: Array, count: int) -> tuple[Array, Array]:
         """Cosines and rows, nearest first. The labelled rows come before the pool's."""
@@ -90,7 +103,8 @@ class Reference:
     @classmethod
     def load(cls, path: Path) -> Self:
         with _opened(path) as stored:
-            return cls(*(stored[name] for name in _STORED_NAMES))
+            before_format_3 = {"is_random": np.zeros(np.sum(stored["labels"] != ""), bool)}
+            return cls(*map(ChainMap(stored, before_format_3).__getitem__, _STORED_NAMES))
 
 
 @contextmanager

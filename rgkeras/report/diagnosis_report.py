@@ -1,6 +1,7 @@
-"""The page that `diagnose` writes: three sentences, then the evidence."""
+"""The page that `diagnose` writes: a few sentences, then the evidence."""
 
 from collections.abc import Mapping
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,12 @@ from rgkeras.data.preparation import Preparation
 from rgkeras.diagnostics.diagnosis import Diagnosis
 from rgkeras.diagnostics.summary import sentences
 from rgkeras.report.html import write_page
+from rgkeras.report.next_step import NextStep
 from rgkeras.report.pictures import for_display
 from rgkeras.report.plots import tidy
 from rgkeras.report.run_report import Card
 
-_SHOWN, _CLASSES_PLOTTED = 12, 6
+_SHOWN, _CLASSES_A_PLOT = 12, 7
 
 
 def write_diagnosis(
@@ -25,9 +27,10 @@ def write_diagnosis(
     diagnosis: Diagnosis,
     images: ImageSet,
     preparation: Preparation,
+    step: NextStep,
 ) -> None:
     order = np.argsort(-diagnosis.unlikeness)[:_SHOWN]
-    odd = images[diagnosis.sampled[order]]
+    odd = images[diagnosis.archive.sampled[order]]
     captions = [f"{value:.1f} times the usual distance" for value in diagnosis.unlikeness[order]]
     pictures = for_display(odd.read(preparation).pixels, preparation)
     write_page(
@@ -39,14 +42,15 @@ def write_diagnosis(
         fractions=_fractions(result),
         overlap=_overlap(diagnosis),
         sweep="sweep" in result and _sweep(result["sweep"]),
-        selection="selection" in result and _selection(result["selection"]),
+        selection=_selection(result.get("selection", {})),
+        step=step,
         cards=list(map(Card, pictures, odd.ids, captions)),
     )
 
 
 def _fractions(result: Mapping[str, Any]) -> Figure:
-    fractions, usable = result["class_fractions"], result["statuses"]["ok"]
-    figure = Figure((4.6, min(max(3, 1 + 0.22 * len(fractions)), 40)), layout="constrained")
+    fractions, usable = result["class_fractions"], max(sum(result["predicted"].values()), 1)
+    figure = Figure((4.6, max(3, 1 + 0.22 * len(fractions))), layout="constrained")
     axes, places = figure.subplots(), np.arange(len(fractions))
     middle, low, high = np.array([list(each.values()) for each in fractions.values()]).T
     axes.errorbar(middle, places, xerr=[middle - low, high - middle], fmt="o", label="estimate")
@@ -58,13 +62,13 @@ def _fractions(result: Mapping[str, Any]) -> Figure:
 
 
 def _overlap(diagnosis: Diagnosis) -> Figure:
-    sample = diagnosis.sample[:2000]
+    sample = diagnosis.archive.sample[:2000]
     centre = sample.mean(axis=0)
     plane = np.linalg.eigh(np.cov(sample.T))[1][:, :-3:-1]
     figure = Figure((4.6, 3), layout="constrained")
     axes = figure.subplots()
     axes.plot(*((sample - centre) @ plane).T, ".", c="0.7", ms=3, label="archive")
-    axes.plot(*((diagnosis.labelled[:500] - centre) @ plane).T, ".", ms=4, label="labelled")
+    axes.plot(*((diagnosis.known.labelled[:500] - centre) @ plane).T, ".", ms=4, label="labelled")
     tidy(axes, xticks=[], yticks=[], xlabel="the embedding's two main directions")
     return figure
 
@@ -79,11 +83,15 @@ def _sweep(sweep: Mapping[str, Any]) -> Figure:
     return figure
 
 
-def _selection(selection: Mapping[str, Any]) -> Figure:
-    shown = [item for item in selection.items() if item[1]["threshold"]][:_CLASSES_PLOTTED]
-    figure = Figure((9.2, 3), layout="constrained")
-    for axes, measure in zip(figure.subplots(1, 2), ("purity", "completeness"), strict=True):
-        for name, curve in shown:
-            axes.plot(curve["threshold"], curve[measure], label=name.replace("$", r"\$"))
-        tidy(axes, xlabel="least probability kept", ylabel=measure, xlim=(0, 1), ylim=(0, 1.02))
-    return figure
+def _selection(selection: Mapping[str, Any]) -> list[Figure]:
+    """Of every class that the audit met, a few to a plot."""
+    met = [(name, curve) for name, curve in selection.items() if curve["threshold"]]
+    figures = []
+    for some in batched(met, _CLASSES_A_PLOT, strict=False):
+        for measure in ("purity", "completeness"):
+            figures.append(Figure((4.6, 3), layout="constrained"))
+            axes = figures[-1].subplots()
+            for name, curve in some:
+                axes.plot(curve["threshold"], curve[measure], label=name.replace("$", r"\$"))
+            tidy(axes, xlabel="least probability kept", ylabel=measure, xlim=(0, 1), ylim=(0, 1.02))
+    return figures

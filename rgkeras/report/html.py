@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from rgkeras.data.image_set import Pixels
+from rgkeras.diagnostics.summary import against_guessing
 from rgkeras.files import write_text
 
 
@@ -34,5 +35,6 @@ def write_page(path: Path, template: str, **values: Any) -> None:
     )
     environment.filters |= {"data_url": _data_url, "percent": "{:.1%}".format}
     environment.filters["thousands"] = "{:,}".format
+    environment.globals["against_guessing"] = against_guessing
     page = environment.get_template(template).render(values)
     write_text(path, page.encode(errors="replace").decode())  # A path need not be valid UTF-8.

@@ -12,6 +12,7 @@ from rgkeras.inference.model import Model
 from rgkeras.inference.run_folder import History
 from rgkeras.report import plots
 from rgkeras.report.html import write_page
+from rgkeras.report.next_step import NextStep
 from rgkeras.report.pictures import for_display
 
 MISTAKES_SHOWN = 12
@@ -44,6 +45,7 @@ def write_report(
     scores: Mapping[str, Any] | None,
     mistakes: Sequence[Card],
     histories: Mapping[str, History],
+    step: NextStep,
 ) -> None:
     write_page(
         path,
@@ -51,6 +53,7 @@ def write_report(
         title=title,
         facts=facts,
         scores=scores,
+        step=step,
         confusion=scores and plots.confusion(scores["confusion"], list(scores["classes"])),
         reliability=scores and plots.reliability(**scores["reliability"]),
         mistakes=mistakes,

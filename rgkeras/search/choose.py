@@ -18,6 +18,8 @@ _DOUBTFUL_PER_CHOICE = 10
 _MOST_FIRST = 200
 _COVARIED, _LABEL_NOISE = 2_000, 0.1
 _TRIALS_PER_ROW = 5
+_MOST_SET_ASIDE, _ENOUGH_SET_ASIDE = 3, 6
+_ODD_NEIGHBOURS, _ODD_PER_CHOICE = 20, 5
 
 
 def check_count(n: int, unlabelled: int) -> None:
@@ -74,6 +76,53 @@ def choose(
             return rows[_most_telling(vectors[:_COVARIED], n)]
         return rows[_cluster_centres(vectors, n, random)]
     return rows[_cover(vectors[: len(rows)], vectors[len(rows) :], need[rows], n, random)]
+
+
+def choose_with_set_aside(
+    embeddings: Array,
+    is_set_aside: Array,
+    n: int,
+    seed: int = 0,
+    is_labelled: Array | None = None,
+    probabilities: Array | None = None,
+    geometry: str | None = None,
+) -> Rows:
+    """`choose`, ending with a few typical images of those that would get no label.
+
+    They may be a class of their own, which a model can only learn from examples. They get at most
+    their share of the choice, and none once enough of them have a label.
+    """
+    is_labelled = np.zeros(len(embeddings), bool) if is_labelled is None else is_labelled
+    aside, others = np.flatnonzero(is_set_aside), np.flatnonzero(~is_set_aside | is_labelled)
+    done, left = is_labelled[aside].sum(), np.sum(~is_labelled[aside])
+    check_count(n, np.sum(~is_labelled).item())
+    few = min(n * left // np.sum(~is_labelled), n // 4, _MOST_SET_ASIDE, _ENOUGH_SET_ASIDE - done)
+    few = max(few, n - np.sum(~is_labelled[others]), 0)
+    guesses = None if probabilities is None else probabilities[others]
+    return np.concatenate(
+        [
+            rows[choose(embeddings[rows], count, seed, is_labelled[rows], *how)]
+            for rows, count, how in ((others, n - few, (guesses, geometry)), (aside, few, ()))
+            if count
+        ]
+    )
+
+
+def oddest(embeddings: Array, n: int, seed: int, is_labelled: Array) -> Rows:
+    """Images far from the others, oddest first. Each makes those like it count for less."""
+    check_count(n, np.sum(~is_labelled).item())
+    vectors = unit(embeddings - embeddings.mean(axis=0))
+    sample = np.random.default_rng(abs(seed)).permutation(len(vectors))[:_SAMPLE]
+    # So many neighbours, that a handful of one rare kind do not make each other ordinary.
+    apart = 1 - nearest(vectors, vectors[sample], _ODD_NEIGHBOURS)[0][:, -1]
+    rows = np.argsort(np.where(is_labelled, np.inf, -apart), kind="stable")
+    rows = rows[: min(_ODD_PER_CHOICE * n, np.sum(~is_labelled))]
+    apart, vectors, chosen = apart[rows], vectors[rows], np.empty(n, np.intp)
+    for turn in range(n):
+        chosen[turn] = best = np.argmax(apart)
+        apart = np.minimum(apart, 1 - vectors @ vectors[best])
+        apart[best] = -np.inf
+    return rows[chosen]
 
 
 def _cluster_centres(vectors: Array, n: int, random: np.random.Generator) -> Rows:

@@ -47,10 +47,8 @@ class FrozenTrainer[R: FrozenRecipe](SimCLRTrainer[R]):
         with self.seeded(2):
             images = subsets.labelled + subsets.pool.sample(MOST_POOL)
             weak, strong = self.head_inputs(images, count)
-        fits, folds = (
-            self.first_heads(weak, strong, labels, len(subsets.classes)),
-            subsets.folds(self.seed),
-        )
+        fits = self.first_heads(weak, strong, labels, len(subsets.classes))
+        folds = subsets.folds(self.seed)
         chosen = first = best_of(fits, weak, labels, folds)
         fixmatch = HeadFixMatch(
             weak[count:], strong[count:], recipe.ridge, recipe.threshold, recipe.pool_weight

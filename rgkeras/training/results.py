@@ -7,8 +7,10 @@ import numpy as np
 
 from rgkeras.console import counted, log
 from rgkeras.diagnostics.metrics import score
+from rgkeras.diagnostics.picking import Picked
 from rgkeras.inference.reference import MOST_LABELLED, MOST_POOL, Examples, Reference
 from rgkeras.inference.run_folder import FORMAT
+from rgkeras.report.next_step import NextStep
 from rgkeras.report.pictures import THUMBNAIL_SIDES, for_display, thumbnail
 from rgkeras.report.run_report import Card, mistake_cards, write_report
 from rgkeras.training.comparison import comparison
@@ -24,6 +26,7 @@ def finish_run(
     record: dict[str, Any],
     left_out: dict[str, int],
     started: float,
+    step: NextStep,
     baseline: Trainer | None = None,
 ) -> dict[str, Any]:
     """Write everything, `metrics.json` last, and return that.
@@ -54,12 +57,22 @@ def finish_run(
         trainer.findings["comparison"] = comparison(trainer, baseline, subsets, sets)
     _reference(trainer, subsets).save(run.reference, _examples(trainer, subsets))
 
+    answers = {
+        key: (title, images, trainer.outputs(images).probabilities)
+        for key, (title, images) in unseen.items()
+        if len(images)
+    }
+    if trainer.out_of_fold is not None:
+        title = "the labelled set, held out in turn"
+        answers["cross_validation"] = title, subsets.labelled, trainer.out_of_fold
+    elif classes and not subsets.folds(trainer.seed):
+        log.warning(
+            "The labelled images are all of one place or source, so none can be held out, "
+            "and they give no accuracy; label some elsewhere."
+        )
     scores: dict[str, Any] = {}
     mistakes: list[Card] = []
-    for key, (title, images) in unseen.items():
-        if not len(images):
-            continue
-        probabilities = trainer.outputs(images).probabilities
+    for key, (title, images, probabilities) in answers.items():
         if not scores:
             mistakes = mistake_cards(
                 probabilities, images.labels, images.ids, trainer.saved, images.__getitem__
@@ -69,10 +82,8 @@ def finish_run(
             log.warning(
                 f"No label was given for {', '.join(unknown)}; in {title} those are misses."
             )
-
-    if trainer.out_of_fold is not None:
-        held_out = score(trainer.out_of_fold, subsets.labelled.labels, classes)
-        scores["cross_validation"] = {"data": "the labelled set, held out in turn", **held_out}
+    if "cross_validation" in scores and (bias := Picked(record["labels_picked"]).bias):
+        scores["cross_validation"]["caveat"] = f"This is not the archive's accuracy, as {bias}."
 
     ids = {"labelled": subsets.labelled.ids.tolist(), "validation": subsets.validation.ids.tolist()}
     run.write_record({**record, **ids})
@@ -97,7 +108,7 @@ def finish_run(
     title = f"{run.path.resolve().name}: {about['recipe']} on {about['trained_on']}"
     shown = next(iter(scores.values()), None)
     facts = {name: value for name, value in facts.items() if value}
-    write_report(run.report, title, facts, shown, mistakes, trainer.histories)
+    write_report(run.report, title, facts, shown, mistakes, trainer.histories, step)
     run.finish({**metrics, "seconds": round(time.monotonic() - started, 1)})
     return run.metrics()
 
@@ -108,7 +119,8 @@ def _reference(trainer: Trainer, subsets: Subsets) -> Reference:
     out_of_fold = np.empty((0, len(subsets.classes)), np.float32)
     if trainer.out_of_fold is not None:
         out_of_fold = trainer.out_of_fold[np.isin(subsets.labelled.rows, labelled.rows)]
-    return Reference.of(trainer.outputs(images).embedding, images.labels, out_of_fold)
+    is_random = np.isin(labelled.ids, subsets.random_ids)
+    return Reference.of(trainer.outputs(images).embedding, images.labels, out_of_fold, is_random)
 
 
 def _examples(trainer: Trainer, subsets: Subsets) -> Examples | None:

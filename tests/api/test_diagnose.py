@@ -57,7 +57,10 @@ def test_a_shifted_archive_needs_an_audit_and_then_gets_intervals(real_data, tmp
     rows = api.predict("mirabest", images)
     ok = rows["status"] == "ok"
     assert holds(after["accuracy"], np.mean((images.labels == rows["label"])[ok]))
-    assert holds(after["class_fractions"]["Bent"], np.mean(images.labels[ok] == "Bent"))
+    counted = ~np.isin(rows["status"], ["unresolved", "blank"])
+    assert holds(after["class_fractions"]["Bent"], np.mean(images.labels[counted] == "Bent"))
+    cli(*command)
+    assert json.loads((out / "diagnosis.json").read_text()) == after
     assert "other work" in cli(*command, "--classes", "FRI", status=1)
 
 

@@ -118,8 +118,8 @@ def test_suggestions_are_sources_with_positions_and_can_be_given_back(field):
     first = api.suggest("mirabest", n=5, out="l.csv", **ROWS)
     assert list(read_table("l.csv")) == ["id", "label", "picked", "ra", "dec"]
     fill_in("l.csv")
-    rest = api.suggest("mirabest", n=DOUBLES - 5, labels="l.csv", **ROWS)
-    assert {*first, *rest} == DOUBLE_IDS
+    rest = api.suggest("mirabest", n=DOUBLES - 2, labels="l.csv", **ROWS)
+    assert {*first, *rest} == DOUBLE_IDS | {"p0", "p1", "p2"}
 
 
 def test_training_counts_sources_and_never_sees_a_test_source(field, radio_featuriser, caplog):
@@ -150,8 +150,10 @@ def test_an_audit_of_rows_is_scored_with_the_option_that_its_refusal_names(
     api.diagnose("mirabest", out="d", audit=8, rows_are="sources", **ROWS)
     # As version 0.1.0 left it, which found one row usable that no longer is.
     stored = json.loads((path := tmp_path / "d/audit.json").read_text())
-    del stored["of"]
-    path.write_text(json.dumps(stored | {"key": "other", "ids": [*stored["ids"][1:], "p0"]}))
+    del stored["of"], stored["images_key"], stored["fingerprints"]
+    path.write_text(
+        json.dumps(stored | {"format": 1, "key": "other", "ids": [*stored["ids"][1:], "p0"]})
+    )
     fill_in("d/audit.csv")
     with pytest.raises(InputError, match="give --rows-are sources to score it"):
         api.diagnose("mirabest", out="d", labels="d/audit.csv", **ROWS)

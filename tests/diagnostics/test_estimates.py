@@ -4,14 +4,14 @@ from scipy.special import softmax
 from scipy.stats import binomtest
 
 from rgkeras.diagnostics.audit import Audit
-from rgkeras.diagnostics.estimates import estimate
-from rgkeras.diagnostics.metrics import paired_gain
+from rgkeras.diagnostics.estimates import from_each_class, from_fair_sample
+from rgkeras.diagnostics.metrics import paired_gain, wilson_interval
 
 
-def scored(random, fractions, count):
+def scored(random, fractions, count, skill=1.5):
     """Classes in these proportions, and probabilities that are calibrated for equal ones."""
     truth = random.choice(len(fractions), count, p=fractions)
-    logits = 1.5 * random.normal(1.5 * np.eye(len(fractions))[truth])
+    logits = skill * random.normal(skill * np.eye(len(fractions))[truth])
     return softmax(logits, axis=1), truth
 
 
@@ -25,7 +25,7 @@ def test_estimates_beat_counting_and_their_intervals_cover(fractions):
     for _ in range(20):
         labelled = scored(random, np.full(len(fractions), 1 / len(fractions)), 200)
         archive, truth = scored(random, fractions, 300)
-        (first, *_), accuracy = estimate(*labelled, archive)
+        (first, *_), accuracy = from_each_class(*labelled, archive)
         called, share = archive.argmax(axis=1), np.mean(truth == 0)
         errors.append(np.abs(np.subtract([first["estimate"], np.mean(called == 0)], share)))
         covered.append([holds(first, share), holds(accuracy, np.mean(called == truth))])
@@ -33,6 +33,38 @@ def test_estimates_beat_counting_and_their_intervals_cover(fractions):
     ours, counting = np.mean(errors, axis=0)
     assert ours < 0.6 * counting
     assert np.mean(covered, axis=0).min() >= 0.85
+
+
+LOPSIDED = np.geomspace(40, 1, 12) / np.geomspace(40, 1, 12).sum()
+
+
+@pytest.mark.parametrize(("skill", "narrowing"), [(0.7, 1.15), (3.5, 0.85)])
+def test_random_labels_are_an_audit_of_rare_classes_however_weak_the_model(skill, narrowing):
+    random, covered, of_accuracy, widths = np.random.default_rng(0), [], [], []
+    for _ in range(60):
+        held_out, known = scored(random, LOPSIDED, 100, skill)
+        archive, truth = scored(random, LOPSIDED, 2000, skill)
+        fractions, accuracy = from_fair_sample(held_out, known, archive)
+        assert sum(each["estimate"] for each in fractions) == pytest.approx(1)
+        covered.append([holds(each, np.mean(truth == at)) for at, each in enumerate(fractions)])
+        of_accuracy.append(holds(accuracy, np.mean(archive.argmax(axis=1) == truth)))
+        for at, each in enumerate(fractions):
+            alone = np.ptp(wilson_interval(np.sum(known == at), 100))
+            widths.append((each["high"] - each["low"], alone))
+    assert np.mean(covered) >= 0.87 and np.mean(of_accuracy) >= 0.87
+    assert np.array(covered)[:, LOPSIDED < 0.05].mean() >= 0.85
+    assert np.divide(*np.mean(widths, axis=0)) < narrowing
+
+
+@pytest.mark.parametrize("skill", [0.7, 3])
+def test_a_few_labels_of_each_class_give_intervals_that_cover_a_lopsided_archive(skill):
+    random, covered = np.random.default_rng(0), []
+    for _ in range(8):
+        labelled = scored(random, np.full(12, 1 / 12), 72, skill)
+        archive, truth = scored(random, LOPSIDED, 1000, skill)
+        fractions, _ = from_each_class(*labelled, archive)
+        covered += [holds(each, np.mean(truth == at)) for at, each in enumerate(fractions)]
+    assert np.mean(covered) >= 0.85
 
 
 def test_a_plain_audit_gives_scipys_exact_interval_and_blanks_widen_it():

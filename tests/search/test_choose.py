@@ -4,7 +4,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize
 
 from rgkeras.errors import InputError
-from rgkeras.search.choose import choose
+from rgkeras.search.choose import choose, choose_with_set_aside, oddest
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -66,3 +66,19 @@ def test_a_large_archive_is_sampled_from_end_to_end(geometry):
 def test_an_impossible_number_is_refused(n):
     with pytest.raises(InputError, match=f"Cannot choose {n} of 8 unlabelled"):
         choose(np.eye(10), n, labelled=[0, 1])
+
+
+def test_the_oddest_are_of_every_rare_kind(clusters):
+    vectors, kinds = clusters([500, 300, 12, 6, 2])
+    assert sorted(kinds[oddest(vectors, 3, 0, np.zeros(len(kinds), bool))]) == [2, 3, 4]
+
+
+def test_a_few_of_those_set_aside_are_offered_until_enough_have_a_label(clusters):
+    vectors, kinds = clusters([200, 200, 200])
+    is_labelled, offered = np.zeros(600, bool), []
+    for _ in range(3):
+        rows = choose_with_set_aside(vectors, kinds == 2, 20, 0, is_labelled)
+        assert len(set(rows)) == 20 and not is_labelled[rows].any()
+        is_labelled[rows] = True
+        offered.append(np.sum(kinds[rows] == 2))
+    assert offered == [3, 3, 0]

@@ -1,6 +1,6 @@
 """Store one of everything that a user keeps, as this version writes it.
 
-    python -m tests.stored.make_archive tests/stored/format-2.tar.xz
+    python -m tests.stored.make_archive tests/stored/format-3.tar.xz
 
 Run it once for each new format, and never replace an archive.
 """
@@ -29,7 +29,7 @@ def store_everything():
     pixels = np.stack([galaxy.pixels for galaxy in galaxies])
 
     api.pretrain("galaxies", "featuriser", settings={"members": 1, "pretrain_epochs": 1})
-    api.train("galaxies", "run", labels=16, start_from="featuriser")
+    api.train("galaxies", "run", labels=12, random=True, start_from="featuriser")
     api.index("run", pixels, "index")  # From an array, so that it records no path.
     api.diagnose("run", "galaxies", "diagnosis", audit=8)
     audited = np.loadtxt("diagnosis/audit.csv", str, delimiter=",", skiprows=1)[:, 0]
@@ -38,6 +38,9 @@ def store_everything():
         "expected.npz",
         pixels=pixels,
         p_FRI=api.predict("run", pixels)["p_FRI"],
+        audited_FRI=api.diagnose("run", "galaxies", "diagnosis", labels="audit.csv")[
+            "class_fractions"
+        ]["FRI"]["estimate"],
         found=api.search("index", pixels[:2], 3, plain=True)["id"],
     )
 

@@ -43,9 +43,15 @@ def test_an_index_is_searched_and_needs_nothing_embedded_again(expected):
 
 def test_an_audit_that_was_drawn_can_be_scored(expected):
     result = api.diagnose("run", "galaxies", "diagnosis", labels="audit.csv")
-    share = Path("audit.csv").read_text().count("FRI/") / 8
+    # From format 3, the images that the model learnt from are not drawn, and count beside it.
+    share = expected.get("audited_FRI", Path("audit.csv").read_text().count("FRI/") / 8)
     assert result["audited"] == 8
     assert result["class_fractions"]["FRI"]["estimate"] == pytest.approx(share)
+
+
+def test_a_run_is_diagnosed_by_how_its_labels_were_picked(expected):
+    basis = api.diagnose("run", "galaxies")["basis"]
+    assert basis == ("12 random labels" if "audited_FRI" in expected else "cross-validation")
 
 
 def test_decisions_stand(expected):

@@ -107,7 +107,7 @@ def _placed(
             f"images are around longitude {lon:.3f}, latitude {lat:.3f}."
         )
     outside = {"places on no image, counting from 1": np.setdiff1d(features, placed) + 1}
-    return Placed(path, rows, labels[placed], how_picked(table, labels)[placed], outside)
+    return Placed(path, rows, labels[placed], how_picked(table, labels)[placed], outside, True)
 
 
 def _covered(bounds: Array, shapes: Array) -> Array:

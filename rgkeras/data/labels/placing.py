@@ -21,6 +21,7 @@ from rgkeras.tables.files import read_table
 
 _SUFFIX = re.compile(r"\.(fits?|fts|png|jpe?g|tiff?)?(\.?(gz|fz))?$")
 NOT_FOUND, _AMBIGUOUS, _LEFT_OUT, _SIDELOBE = -1, -2, -3, -4
+PLACES = "one for each labelled place"
 
 type Locator = Callable[[ImageSet, PathLike, Mapping[str, str] | None], Rows | None]
 
@@ -34,6 +35,7 @@ class Placed(NamedTuple):
 
     Attributes:
         unmatched: What labels no image, under a phrase that says why.
+        is_of_places: The file labels places on the ground, of which an image may hold several.
     """
 
     source: PathLike
@@ -41,6 +43,7 @@ class Placed(NamedTuple):
     labels: Texts
     picked: Texts
     unmatched: Mapping[str, Array]
+    is_of_places: bool = False
 
 
 def place_by_ids(
@@ -116,13 +119,19 @@ def _places(names: Texts, images: ImageSet) -> Rows:
     return np.where(rows >= 0, places[np.maximum(rows, 0)], rows)
 
 
+def with_every_place(images: ImageSet, parts: Sequence[Placed]) -> ImageSet:
+    """An image for each labelled place, so that a score leaves out none of the hard ones."""
+    rows, labels = _joined(images, parts)
+    _report(parts)
+    return replace(images[rows], labels=labels).with_note(PLACES)
+
+
 def with_labels(images: ImageSet, parts: Sequence[Placed]) -> ImageSet:
     """The images with these labels alone, in whatever order and files they come.
 
     An image that is given two classes has none. Logs what is amiss.
     """
-    rows = np.concatenate([part.rows for part in parts])
-    labels = one_spelling(np.concatenate([part.labels for part in parts]), images.classes)
+    rows, labels = _joined(images, parts)
     applied = np.full(len(images), UNLABELLED, labels.dtype)
     applied[rows] = labels
     conflicts = np.unique(rows[applied[rows] != labels])
@@ -137,14 +146,24 @@ def with_labels(images: ImageSet, parts: Sequence[Placed]) -> ImageSet:
 
     classes, counts = np.unique(applied, return_counts=True)
     whole = " with ".join(str(part.source) for part in parts)
-    for source, finding, which in [
-        *((part.source, *each) for part in parts for each in part.unmatched.items()),
+    _report(
+        parts,
         (whole, f"{images.noun} with conflicting labels, left unlabelled", images.ids[conflicts]),
         (whole, "classes with fewer than two examples", np.setdiff1d(labels, classes[counts > 1])),
-    ]:
+    )
+    return replace(images, labels=applied, picked=picked)
+
+
+def _joined(images: ImageSet, parts: Sequence[Placed]) -> tuple[Rows, Texts]:
+    labels = one_spelling(np.concatenate([part.labels for part in parts]), images.classes)
+    return np.concatenate([part.rows for part in parts]), labels
+
+
+def _report(parts: Sequence[Placed], *others: tuple[str, str, Array]) -> None:
+    unmatched = ((part.source, *each) for part in parts for each in part.unmatched.items())
+    for source, finding, which in (*unmatched, *others):
         if len(which):
             log.warning(f"{source} has {finding}: {listed(which, 20)}.")
-    return replace(images, labels=applied, picked=picked)
 
 
 def _label_column(table: Table, chosen: Mapping[str, str] | None, source: object) -> str:

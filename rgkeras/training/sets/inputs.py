@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rgkeras.arrays import linked_groups
 from rgkeras.console import counted, log, progress
-from rgkeras.data.image_set import ImageSet, Status
+from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Status
+from rgkeras.data.likeness import fingerprints, pairs_of_copies
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.radio.source_sets import on_the_map
 from rgkeras.errors import InputError
@@ -25,6 +27,7 @@ class Inputs:
     Attributes:
         left_out: How many images were dropped, by reason.
         digest: Of all pixels, labels and groups. It does not depend on any name.
+        originals: A number for each of DATA's images. Labelled copies of one image share it.
     """
 
     data: StoredImages
@@ -32,6 +35,12 @@ class Inputs:
     test: StoredImages
     left_out: dict[str, int]
     digest: str
+    originals: Rows
+
+    def hidden_from(self, seen: StoredImages) -> StoredImages:
+        """DATA's labelled images that are neither among these, nor copies of them."""
+        met = self.originals[np.isin(self.data.rows, seen.rows)]
+        return self.data.subset(~np.isin(self.originals, met)).labelled()
 
 
 def read_inputs(
@@ -71,7 +80,8 @@ def read_inputs(
     for part in (own, pool or own.subset(slice(0)), tested):
         digest.update(repr((len(part), part.labels.tolist())).encode())
         digest.update(part.rows.tobytes() + part.groups.tobytes())
-    return Inputs(own, pool, tested, dict(left_out), digest.hexdigest())
+    own, originals = _with_copies_grouped(own)
+    return Inputs(own, pool, tested, dict(left_out), digest.hexdigest(), originals)
 
 
 def fit_for_pool(images: StoredImages, preparation: Preparation) -> StoredImages:
@@ -84,8 +94,21 @@ def knowing_point_sources(preparation: Preparation, labelled: StoredImages) -> P
     """Let the model label point sources if, and only if, most of some class's examples are."""
     points = Counter(labelled.labels[labelled.status == Status.UNRESOLVED].tolist())
     totals = Counter(labelled.labels.tolist())
-    knows = any(count >= 2 and count > 0.6 * totals[name] for name, count in points.items())
+    # With two classes, a lone example is likelier a distant galaxy than a kind of its own.
+    fewest = 2 if len(totals) == 2 else 1
+    knows = any(fewest <= count > 0.6 * totals[name] for name, count in points.items())
     return replace(preparation, knows_point_sources=knows)
+
+
+def _with_copies_grouped(images: StoredImages) -> tuple[StoredImages, Rows]:
+    """Held out, a copy of a labelled image would be recognised, and not classified."""
+    pairs = np.empty((0, 2), np.intp)
+    if len(known := np.flatnonzero(images.labels != UNLABELLED)):
+        prints = np.concatenate([*map(fingerprints, images.subset(known).chunks(64))])
+        pairs = known[pairs_of_copies(prints)]
+    names, groups = np.unique(images.groups, return_inverse=True)
+    grouped = replace(images, groups=linked_groups(groups[pairs], len(names))[groups])
+    return grouped, linked_groups(pairs, len(images))
 
 
 def _store(images: ImageSet, file: PixelFile, preparation: Preparation) -> StoredImages:

@@ -1,5 +1,6 @@
 """What a trainer may learn from. Labels that are hidden from it are not in here at all."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,11 +15,16 @@ FOLDS = 10  # With fewer, each head lacks so many labels that it understates the
 
 @dataclass(frozen=True)
 class Subsets:
-    """Labelled images, any that are set aside to choose the best weights, and the pool."""
+    """Labelled images, any that are set aside to choose the best weights, and the pool.
+
+    Attributes:
+        random_ids: Those of the labelled images that were drawn uniformly at random.
+    """
 
     labelled: StoredImages
     validation: StoredImages
     pool: StoredImages
+    random_ids: Sequence[str] = ()
 
     @cached_property
     def classes(self) -> tuple[str, ...]:

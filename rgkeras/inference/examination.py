@@ -1,0 +1,67 @@
+"""From a model and an archive to the plain arrays that a diagnosis is made of."""
+
+from itertools import count
+
+import numpy as np
+
+from rgkeras.console import counted
+from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Status
+from rgkeras.diagnostics.diagnosis import Archive, Diagnosis, Known
+from rgkeras.diagnostics.neighbours import unit
+from rgkeras.diagnostics.picking import Picked
+from rgkeras.errors import InputError
+from rgkeras.inference.model import Model
+from rgkeras.inference.scan import CHUNK, Tally, scan
+
+SAMPLE, FEWEST = 20_000, 10
+
+
+def examine(model: Model, images: ImageSet, tally: Tally, seed: int) -> tuple[Diagnosis, Rows]:
+    """The diagnosis of the images that could be of a class, and their rows.
+
+    Those are all that have pixels, but for point sources where the model has no class of them.
+    """
+    # Only a sample's embeddings are kept, so that they do not fill the memory.
+    turn = np.random.default_rng(seed).permutation(len(images))
+    parts = []
+    for start, chunk in zip(count(0, CHUNK), scan(model, images), strict=False):
+        tally.add(chunk.status, chunk.problems)
+        if len(kept := np.flatnonzero(chunk.has_pixels & (chunk.status != Status.UNRESOLVED))):
+            learnt = model.learnt_as(chunk.embedding[kept], images.ids[start + kept])
+            parts.append(
+                (
+                    start + kept,
+                    chunk.probabilities[kept],
+                    chunk.status[kept] == Status.OK,
+                    chunk.status[kept] == Status.UNFAMILIAR,
+                    np.where(learnt == UNLABELLED, -1, np.searchsorted(model.classes, learnt)),
+                    chunk.embedding[kept[turn[start + kept] < SAMPLE]],
+                )
+            )
+    tally.report()
+    if sum(len(part[-1]) for part in parts) < FEWEST:
+        raise InputError(
+            f"{images.name} has too few usable {images.noun} to diagnose: {counted(tally.counts)}."
+        )
+    rows, probabilities, is_ok, is_unfamiliar, trained_as, sample = map(
+        np.concatenate, zip(*parts, strict=True)
+    )
+    sampled = np.flatnonzero(turn[rows] < SAMPLE)
+    order = np.argsort(turn[rows][sampled])
+    archive = Archive(
+        probabilities, is_ok, is_unfamiliar, trained_as, unit(sample[order]), sampled[order]
+    )
+    return Diagnosis(model.classes, _known(model), archive, seed), rows
+
+
+def _known(model: Model) -> Known:
+    reference = model.reference
+    has_label, directions = reference.labels != UNLABELLED, unit(reference.embeddings)
+    return Known(
+        directions[has_label],
+        np.searchsorted(model.classes, reference.labels[has_label]),
+        reference.out_of_fold,
+        Picked(model.metadata["labels_picked"]),
+        reference.is_random,
+        directions[~has_label],
+    )

@@ -1,0 +1,40 @@
+"""The command that a report ends with."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+
+class NextStep(NamedTuple):
+    why: str
+    command: str
+
+
+def next_step(
+    why: str, name: str, model: Any, data: Any, options: Mapping[str, Any], *rest: Any
+) -> NextStep:
+    """`rgkeras NAME MODEL DATA`, with the options that DATA was opened with, and then the rest."""
+    paths = data if isinstance(data, list | tuple) else [data]
+    if not all(isinstance(each, str | os.PathLike) for each in paths):
+        paths = ["DATA"]
+    words = ["rgkeras", name, model, *paths]
+    for key, value in options.items():
+        words += _as_typed(key, value)
+    return NextStep(why, shlex.join(map(str, [*words, *rest])))
+
+
+def _as_typed(key: str, value: Any) -> list[Any]:
+    option = key.replace("_", "-")
+    match value:
+        case None:
+            return []
+        case bool():
+            return [f"--{option}" if value else f"--no-{option}"]
+        case Mapping():
+            return [f"--{option}", ",".join(f"{role}={name}" for role, name in value.items())]
+        case [*items] if key in ("image", "labels"):
+            return [word for item in items for word in (f"--{option}", item)]
+        case [*items]:
+            return [f"--{option}", ",".join(map(str, items))]
+    return [f"--{option}", value]
