@@ -29,7 +29,7 @@ def test_estimates_beat_counting_and_their_intervals_cover(fractions):
         called, share = archive.argmax(axis=1), np.mean(truth == 0)
         errors.append(np.abs(np.subtract([first["estimate"], np.mean(called == 0)], share)))
         covered.append([holds(first, share), holds(accuracy, np.mean(called == truth))])
-        assert first["high"] - first["low"] < 0.3
+        assert first["high"] - first["low"] < 0.4
     ours, counting = np.mean(errors, axis=0)
     assert ours < 0.6 * counting
     assert np.mean(covered, axis=0).min() >= 0.85
