@@ -3,7 +3,6 @@
 import hashlib
 import json
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -11,13 +10,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rgkeras.arrays import Array
-from rgkeras.console import log
 from rgkeras.data.idle_options import refuse_idle_options
-from rgkeras.data.image_set import UNLABELLED, ImageSet, Texts
+from rgkeras.data.image_set import ImageSet
 from rgkeras.data.inputs import input_files
-from rgkeras.data.labels.names import one_spelling
-from rgkeras.data.labels.placing import NothingLabelledError
-from rgkeras.data.open import Data, Labels, open_shared, read_labels
+from rgkeras.data.open import Data, Labels, open_shared
 from rgkeras.data.options import DataOptions
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike, refuse_to_replace, write_json
@@ -45,8 +41,8 @@ def diagnose(
     """Shift, class fractions and expected accuracy. Any labels that DATA has are ignored.
 
     Fractions are of all the images that could be of a class, with a label or without. Accuracy is
-    of those that get a label, less any that the model learnt from.
-    For a catalogue or a mosaic they are of sources, and the result's `counted` says so.
+    of those that get a label, less any that the model learnt from. For a catalogue or a mosaic
+    they are of sources, and the result's `counted` says so.
 
     Args:
         out: A folder for `report.html` and `diagnosis.json`, which holds what is returned.
@@ -55,38 +51,27 @@ def diagnose(
         sweep: A column of DATA. The distance is measured against a lower cut on it.
     """
     # These bring SciPy, which would add a quarter to the start-up of every other command.
-    from rgkeras.diagnostics.audit import Audit
-    from rgkeras.inference.audit_file import (
-        Frame,
-        keep_answers,
-        load_audit,
-        refuse_audit_of_rows,
-        save_audit,
-        was_of_labelled_images,
-    )
+    from rgkeras.inference.auditing import Auditing
     from rgkeras.inference.examination import examine
 
     model, folder = load_model(model), None if out is None else Path(out)
     model.require_classifier()
+    if folder is None and (audit is not None or labels is not None):
+        raise InputError("An audit is kept in a folder; give `out`.")
     images = open_shared(data, None, model.preparation, options)
     refuse_idle_options(options, images, has_label_table=labels is not None)
-    _check_audit_flags(folder, audit, labels)
     values = None if sweep is None else _column(images, sweep)
     # Without the files' times and places: an audit takes days, and the files may move meanwhile.
     key = hashlib.sha256("\n".join([model.digest, *images.ids.tolist()]).encode()).hexdigest()
-    if folder and (folder / "audit.json").exists():
-        refuse_audit_of_rows(folder, images)
-    if folder and not overwrite:
-        _refuse_other_work(folder, key)
-    refuse_to_replace([folder / n for n in _OUTPUTS if folder], input_files(data, images, labels))
-    answers = _answers(folder, images, labels, options)
+    if folder:
+        auditing = Auditing(folder, images, key, model.preparation, audit, labels)
+        auditing.check()
+        _refuse_other_work(folder, key, overwrite)
+        refuse_to_replace([folder / name for name in _OUTPUTS], input_files(data, images, labels))
+        answers = auditing.answers(options)
 
     tally = Tally(images.name)
     diagnosis, rows = examine(model, images, tally, seed)
-    archive, counted_in = diagnosis.archive, images[rows]
-    called = np.bincount(
-        archive.probabilities[archive.is_ok].argmax(axis=1), None, len(model.classes)
-    )
     with threadpool_limits(1):  # On matrices this small, threads only wait for each other.
         result = {
             "format": FORMAT,
@@ -95,71 +80,31 @@ def diagnose(
             "images": len(images),
             "counted": images.noun,
             "statuses": dict(tally.counts),
-            "of_a_class": len(rows),
-            "trained_on": int(np.sum(~diagnosis.is_new)),
-            "predicted": dict(zip(model.classes, called.tolist(), strict=True)),
+            **diagnosis.counts(),
             **diagnosis.shift(),
             **diagnosis.unaudited(),
         }
         if values is not None:
-            if not np.isfinite(values[rows][archive.sampled]).any():
+            if not np.isfinite(values[rows][diagnosis.archive.sampled]).any():
                 raise InputError(f"No usable image has a value of {sweep}; --sweep another column.")
             result["sweep"] = {"column": sweep, **diagnosis.sweep(values[rows])}
     if folder is None:
         return result
 
-    _check_audit_flags(folder, audit, labels)  # Again, as someone may have saved there meanwhile.
-    if not overwrite:
-        _refuse_other_work(folder, key)
-    has_answers = (answers != UNLABELLED).any()
-    drawable = archive.is_ok if has_answers and was_of_labelled_images(folder) else diagnosis.is_new
-    frame = Frame(images, rows[drawable], key, model.preparation)
+    auditing.check()  # Again, as someone may have saved there meanwhile.
+    _refuse_other_work(folder, key, overwrite)
     if audit is not None:
-        if not 2 <= audit <= (most := len(frame.rows)):
-            raise InputError(
-                f"--audit must lie from 2 to {most:,}: {images.name} has so many usable "
-                f"{images.noun} that the model did not learn from."
-            )
-        save_audit(folder, Audit.draw(archive.probabilities[drawable], audit, seed), frame)
-    if has_answers:
-        drawn = load_audit(folder, frame)
-        places = frame.rows[drawn.rows]
-        given = one_spelling(answers[places], model.classes)
-        if extra := np.sum(answers != UNLABELLED) - np.sum(given != UNLABELLED):
-            log.warning(f"{extra:,} of the labels given are not of the audit, and are not used.")
-        if labels is not None or np.mean(given != UNLABELLED) > 0.5:
-            keep_answers(folder, images.ids[places], given)
-            drawn = replace(drawn, rows=np.flatnonzero(drawable)[drawn.rows])
-            result |= diagnosis.audited(drawn, given, drawable)
+        auditing.draw(diagnosis, rows, audit)
+    result |= auditing.score(diagnosis, rows, answers)
 
     from rgkeras.report.diagnosis_report import write_diagnosis
 
     step = _next_step(result, folder, model.folder, data, options)
-    write_diagnosis(folder / "report.html", result, diagnosis, counted_in, model.preparation, step)
+    write_diagnosis(
+        folder / "report.html", result, diagnosis, images[rows], model.preparation, step
+    )
     write_json(folder / "diagnosis.json", result)
     return result
-
-
-def _answers(
-    folder: Path | None, images: ImageSet, labels: Labels | None, options: DataOptions
-) -> Texts:
-    """Each image's answer in the audit: as given now, or in `audit.csv`, or to an earlier call."""
-    from rgkeras.inference.audit_file import kept_answers
-
-    answers = np.full(len(images), UNLABELLED)
-    if folder is None or not (folder / "audit.json").exists():
-        return answers
-    if kept := kept_answers(folder):
-        answers = np.array([kept.get(name, UNLABELLED) for name in images.ids.tolist()])
-    found = []
-    if labels is not None:
-        found.append(read_labels(images, labels, columns=options.get("columns")))
-    elif (folder / "audit.csv").exists():
-        with suppress(NothingLabelledError):
-            found.append(read_labels(images, folder / "audit.csv"))
-    for each in found:
-        answers = np.where(each.is_labelled, each.labels, answers)
-    return answers
 
 
 def _next_step(result: dict[str, Any], folder: Path, *subject: Any) -> NextStep:
@@ -171,22 +116,9 @@ def _next_step(result: dict[str, Any], folder: Path, *subject: Any) -> NextStep:
     return next_step("Classify the archive", "predict", *subject, "--out", folder / "classes.csv")
 
 
-def _check_audit_flags(folder: Path | None, audit: int | None, labels: Labels | None) -> None:
-    if folder is None:
-        if audit is not None or labels is not None:
-            raise InputError("An audit is kept in a folder; give `out`.")
-    elif audit is not None and (labels is not None or (folder / "audit.csv").exists()):
-        raise InputError(
-            f"Draw one --audit a folder; fill in {folder / 'audit.csv'}, and leave out --audit."
-        )
-    elif labels is not None and not (folder / "audit.json").exists():
-        raise InputError(
-            f"--labels answers an audit, and {folder} holds none; draw one with --audit 50, "
-            "or score other labels with `rgkeras evaluate`."
-        )
-
-
-def _refuse_other_work(folder: Path, key: str) -> None:
+def _refuse_other_work(folder: Path, key: str, overwrite: bool) -> None:
+    if overwrite:
+        return
     with suppress(OSError, ValueError):
         if json.loads((folder / "diagnosis.json").read_text(encoding="utf-8")).get("key") == key:
             return

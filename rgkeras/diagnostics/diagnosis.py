@@ -80,6 +80,14 @@ class Diagnosis:
         is_unfamiliar = self.archive.is_unfamiliar[self.archive.sampled]
         return float(np.mean((self.unlikeness > 1) | is_unfamiliar))
 
+    def counts(self) -> dict[str, Any]:
+        called = self.archive.probabilities[self.archive.is_ok].argmax(axis=1)
+        return {
+            "of_a_class": len(self.is_new),
+            "trained_on": int(np.sum(~self.is_new)),
+            "predicted": {name: int(np.sum(called == at)) for at, name in enumerate(self.classes)},
+        }
+
     def shift(self) -> dict[str, Any]:
         sets = self.known.labelled, self.archive.sample[:_COMPARED]
         return {
