@@ -18,6 +18,9 @@ from rgkeras.tables.columns import Column, Table, texts
 
 _LONGEST_FITS_NAME = 68
 _FITS_ROWS = 50_000
+_IMPOSSIBLE_COUNT = re.compile(
+    rb"(NAXIS|TFIELDS) *= *\+?0*[1-9]\d{3,}|(NAXIS\d*|[GP]COUNT) *= *-0*[1-9]\d*"
+)
 
 
 def read_with_astropy(path: Path, form: str) -> dict[str, Column]:
@@ -29,7 +32,7 @@ def read_with_astropy(path: Path, form: str) -> dict[str, Column]:
     }
     try:
         if form == "fits":
-            _refuse_vast_counts(path)
+            _refuse_impossible_counts(path)
         with without_warnings(), path.open("rb") as file:
             source = file if form == "fits" else path  # astropy would leave a damaged one open.
             table = astropy.table.Table.read(source, format=form, **settings.get(form, {}))
@@ -42,11 +45,13 @@ def read_with_astropy(path: Path, form: str) -> dict[str, Column]:
         raise InputError(f"{path} cannot be read as a table: {error}") from None
 
 
-def _refuse_vast_counts(path: Path) -> None:
-    """The standard allows 999 axes or columns. astropy would count through any number of them."""
+def _refuse_impossible_counts(path: Path) -> None:
+    """astropy would count through any number of axes or columns, though the standard allows 999,
+    and a negative size sends it round in a circle."""
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        if card := re.search(rb"(NAXIS|TFIELDS) *= *\+?0*[1-9]\d{3,}", file.read(2**20)):
-            raise ValueError(f"its {card[1].decode()} is over 999")
+        for card in _IMPOSSIBLE_COUNT.finditer(file.read(2**20)):
+            if card.start() % 80 == 0:
+                raise ValueError(f"it claims {' '.join(card[0].decode().split())}")
 
 
 def _meaning(column: Any, number: int, header: dict[str, Any]) -> Meaning:

@@ -5,6 +5,7 @@ import pytest
 
 from rgkeras.data.open import read_labels
 from rgkeras.data.radio.catalogues.reading import read_catalogue
+from rgkeras.errors import InputError
 from rgkeras.tables import delimited
 from rgkeras.tables.files import read_table, write_table
 from rgkeras.tables.where import matching
@@ -90,3 +91,13 @@ def where(folder):
 @pytest.mark.parametrize(("target", "cases"), [(text, 300), (astronomical, 100), (where, 2000)])
 def test_any_input_gets_an_answer_or_a_refusal(target, cases, tmp_path):
     check(target(tmp_path), cases)
+
+
+@pytest.mark.parametrize("card", ["GCOUNT  = -32", "NAXIS2  = -100", "NAXIS   = 2147483648"])
+def test_a_count_that_would_hang_astropy_is_refused(tmp_path, card):
+    write_table(path := tmp_path / "a.fits", [TABLE])
+    content = path.read_bytes()
+    at = content.rindex(card[:9].encode())
+    path.write_bytes(content[:at] + card.ljust(80).encode() + content[at + 80 :])
+    with pytest.raises(InputError, match=f"claims {card.split()[0]}"):
+        read_table(path)
