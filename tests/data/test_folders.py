@@ -26,6 +26,8 @@ from tests.data.earth_files import land, noise, read, save_picture, save_raster
         {"train/a.png": "", "valid/b.png": "", "test/c.png": ""},
         {"labelled/a.png": "", "unlabelled/b.png": ""},
         {"images/sea/a.png": "sea", "images/town/b.png": "town", "more/c.png": "more"},
+        {"training_set/sea/a.png": "sea", "test_set/sea/b.png": "sea", "unlabelled data/c.png": ""},
+        {"valid_data/a.png": "valid_data", "invalid_data/b.png": "invalid_data"},
         {"train/images/a.png": "", "test/images/b.png": ""},
         {"train/FRI/a.png": "FRI", "train/FRI/b.png": "FRI", "test/fri/c.png": "FRI"},
     ],
@@ -41,6 +43,7 @@ def test_class_folders_are_labels(labels):
         {"sea/train/a.png": False, "sea/test/b.png": True, "town/train/c.png": False},
         {"sea/a.png": False, "town/b.png": False, "test/sea/c.png": True},
         {"train/a.png": False, "test/b.png": True, "sample/c.png": False},
+        {"Train-images/sea/a.png": False, "Test-images/sea/b.png": True},
         {"control/a.png": False, "test/b.png": False},
     ],
 )

@@ -1,5 +1,6 @@
 """What folders say of the images in them: their class, and whether they are for testing."""
 
+import re
 from collections.abc import Collection, Sequence
 from itertools import takewhile, zip_longest
 
@@ -16,6 +17,7 @@ _POOL = {"unlabelled", "unlabeled"}
 _TRAIN, _TEST = {"train", "training"}, {"test", "testing"}
 _SPLITS = {*_TRAIN, *_TEST, "val", "valid", "validation", "labelled", "labeled"}
 _GENERIC = {*_SPLITS, "images", "cutouts", "tiles", "scenes", "data", "fits"}
+_ENDING = re.compile(r"[ _-](set|data|images)$")
 
 
 def read_folders(ids: Sequence[str], was_packed: bool = False) -> tuple[Texts, NDArray[np.bool_]]:
@@ -31,20 +33,20 @@ def read_folders(ids: Sequence[str], was_packed: bool = False) -> tuple[Texts, N
         wrappers -= 1  # A lone folder of images is a class, unless it is what was zipped.
 
     labels, tests = dict.fromkeys(distinct, UNLABELLED), set[Folder]()
-    undecided = {folder for folder in distinct if not _POOL & set(map(str.lower, folder))}
+    undecided = {folder for folder in distinct if not _POOL & set(map(_role, folder))}
     for depth in range(max(wrappers, 0), len(levels)):
         deep_enough = [folder for folder in distinct if len(folder) > depth]
         undecided.intersection_update(deep_enough)
         passed = _not_classes({folder[depth:] for folder in undecided})
-        trained = {each[:depth] for each in deep_enough if each[depth].lower() in _TRAIN}
+        trained = {each[:depth] for each in deep_enough if _role(each[depth]) in _TRAIN}
         for folder in deep_enough:
             name = folder[depth]
             if folder in undecided and name not in passed:
                 labels[folder] = name
                 undecided.remove(folder)
-            elif name.lower() in _TEST and (folder in undecided or folder[:depth] in trained):
+            elif _role(name) in _TEST and (folder in undecided or folder[:depth] in trained):
                 tests.add(folder)
-    for name in sorted(name for name in set(labels.values()) if name.lower() in _GENERIC):
+    for name in sorted(name for name in set(labels.values()) if _role(name) in _GENERIC):
         log.info(f"{name}/ is a class, like the folders beside it. A pool goes in unlabelled/.")
     spelt = one_spelling(np.array([labels[folder] for folder in folders], str))
     return spelt, np.array([folder in tests for folder in folders], bool)
@@ -56,13 +58,18 @@ def _not_classes(folders: Collection[Folder]) -> set[str]:
     A name such as `train` or `tiles` may be either. It is a class if it looks like one beside it.
     """
     names = {folder[0] for folder in folders}
-    generic = {name for name in names if name.lower() in _GENERIC}
-    splits = {name for name in names if name.lower() in _SPLITS}
-    lower, ordinary = set(map(str.lower, names)), names - generic
+    generic = {name for name in names if _role(name) in _GENERIC}
+    splits = {name for name in names if _role(name) in _SPLITS}
+    roles, ordinary = set(map(_role, names)), names - generic
     with_images = {folder[0] for folder in folders if len(folder) == 1}
     if len(names) == 1 or names == splits:
         return generic
-    passed = splits if lower & _TRAIN and lower & _TEST else set()
+    passed = splits if roles & _TRAIN and roles & _TEST else set()
     if not ordinary or ordinary & with_images or len(splits) > 1:
         return passed | (generic - with_images)
     return passed
+
+
+def _role(name: str) -> str:
+    """`Training_set` is for what `training` is."""
+    return _ENDING.sub("", name.lower())
