@@ -4,6 +4,7 @@ import pytest
 from rgkeras import api
 from rgkeras.tables.files import read_table
 from tests.servers import running
+from tests.serving.test_uploads import GREY, raster
 
 
 def client_at(link):
@@ -52,6 +53,17 @@ def test_nothing_is_served_without_the_token_or_beyond_the_archive(client, galax
         reply = client.get("/picture", params={"id": name})
         assert reply.status_code == code and "set-cookie" not in reply.headers
     assert "default-src 'self'" in reply.headers["Content-Security-Policy"]
+
+
+def test_an_uploaded_example_reaches_no_other_file(client, tmp_path):
+    (private := tmp_path / "private.tif").write_bytes(raster(GREY))
+    task = {"task": client.post("/name", json={"kind": "search", "name": "rings"}).json()}
+    pointer = raster(tags={"OVERVIEWS": {"OVERVIEW_FILE": str(private)}})
+    refused, taken = (
+        client.post("/upload", params=dict(client.params) | task, files={"file": content})
+        for content in (pointer, raster(GREY))
+    )
+    assert "names another file" in refused.json()["error"] and taken.status_code == 200
 
 
 def test_a_stale_tab_changes_nothing(client):
