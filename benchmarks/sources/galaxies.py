@@ -4,8 +4,9 @@
 
 A galaxy's rows are those within 0.6 of its size plus 6″ of its host, or 10″ for sources found in an
 image, and its answer is that of the brightest. Hosts' positions serve only to say so. The centring
-network is fitted again for each fold, without that fold's hosts. So is the model, which is trained
-as the shipped one is, on MiraBest's cutouts. Two more rows train on the catalogue's sources.
+network and each head are fitted again for each fold, without that fold's hosts and labels. The
+featurisers see no label, so each is made once a seed: on MiraBest's cutouts, held-out ones too, for
+the models that learn from those, and on the catalogue's sources for the others.
 """
 
 import sys
@@ -38,7 +39,7 @@ from seeds import main
 
 FOLDS, WIDE_BEAM, LARGE = 5, 15, 45
 ROWS, ALONE, SMOOTHED = "FIRST's rows and the fields", "The fields alone", "The fields at 15″"
-AS_SHIPPED = {"wrong_centre": 0.25}
+HEADS = {"shipped": {"smoothed_weight": 1}, "default": {}}
 Scores = Iterator[tuple[str, str, float]]
 
 
@@ -131,18 +132,17 @@ def inputs(out: Path, data: Path) -> tuple[Fields, Array, dict[str, Input]]:
 def models(out: Path, seed: int, data: Path, held: int) -> Iterator[tuple[str, str, Path]]:
     """Each row's title, its input, and a model that has seen no label of this fold."""
     fields, fold, given = inputs(out, data)
-    cutouts, run = open_data("mirabest", manual_dir=data), out / f"cutouts-{seed}-{held}"
+    cutouts = open_data("mirabest", manual_dir=data)
     apart, galaxy = fields.nearest(cutouts)
-    api.train(
-        cutouts[(apart < 10 * ARCSECOND) & (fold[galaxy % len(fold)] != held)],
-        run,
-        seed=seed,
-        settings=AS_SHIPPED,
-    )
-    yield from ((name, name, run) for name in given)
+    others = cutouts[(apart < 10 * ARCSECOND) & (fold[galaxy % len(fold)] != held)]
+    api.pretrain(cutouts, featuriser := out / f"featuriser-{seed}", seed=seed)
+    for head, settings in HEADS.items():
+        run = out / f"{head}-{seed}-{held}"
+        api.train(others, run, start_from=featuriser, seed=seed, settings=settings)
+        yield from ((f"{name}, {head}", name, run) for name in given)
 
     sources, brightest = given[ROWS].sources, given[ROWS].brightest
-    api.pretrain(sources, featuriser := out / f"featuriser-{seed}", seed=seed, settings=AS_SHIPPED)
+    api.pretrain(sources, featuriser := out / f"catalogue-{seed}", seed=seed)
     known, labels = (fold != held) & (brightest >= 0), np.full(len(sources), "", "U4")
     labels[brightest[known]] = fields.hosts.label[known]
     for title, budget in (("all", {}), ("50 chosen", {"labels": 50, "choose": True})):
@@ -165,18 +165,16 @@ def five_fold(out: Path, seed: int, data: Path) -> Scores:
 
     for title, kept in answers.items():
         likeliest, label, labelled = kept.T
-        if title == SMOOTHED:
-            yield (
-                title,
-                "right label, over 45″",
-                np.mean((label == truth)[fields.hosts.size_arcsec > LARGE]),
-            )
+        if title.startswith(SMOOTHED):
+            is_large = fields.hosts.size_arcsec > LARGE
+            yield title, "right label, over 45″", np.mean((label == truth)[is_large])
+            yield title, "no label", np.mean(label[is_large] == "")
             continue
         recalls = {name: np.mean(likeliest[truth == name] == name) for name in ("FRI", "FRII")}
         yield title, "balanced accuracy", np.mean(list(recalls.values()))
         yield from ((title, name, recall) for name, recall in recalls.items())
         yield title, "no label", np.mean(label == "")
-        if title == ALONE:
+        if title.startswith(ALONE):
             yield title, "labelled once", np.mean(labelled == 1)
 
 
@@ -198,7 +196,7 @@ def share(out: Path, seed: int, data: Path) -> Scores:
     for held in range(FOLDS):
         rows = np.unique(np.concatenate([own[galaxy] for galaxy in np.flatnonzero(fold == held)]))
         write_table(out / "rows.csv", [{n: v[rows] for n, v in sources.members.table.items()}])
-        found = api.diagnose(out / f"cutouts-{seed}-{held}", out / "rows.csv", image=fields.folder)
+        found = api.diagnose(out / f"shipped-{seed}-{held}", out / "rows.csv", image=fields.folder)
         estimates.append(found["class_fractions"]["FRII"]["estimate"])
     yield "FRII share", "estimated", np.mean(estimates)
     yield "FRII share", "true", np.mean(fields.hosts.label == "FRII")
