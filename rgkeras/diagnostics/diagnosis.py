@@ -71,6 +71,12 @@ class Diagnosis:
         return self.archive.trained_as < 0
 
     @cached_property
+    def is_compared(self) -> Array:
+        """Of the sample. The labelled images' own copies would hide any difference from them."""
+        is_new = self.is_new[self.archive.sampled]
+        return is_new | (is_new.sum() < _FEWEST_KEPT)
+
+    @cached_property
     def unlikeness(self) -> Array:
         """For the sample. Above 1, an image is unlike anything labelled."""
         return NoveltyScale.of(self.known.labelled).novelty(self.archive.sample)
@@ -89,7 +95,7 @@ class Diagnosis:
         }
 
     def shift(self) -> dict[str, Any]:
-        sets = self.known.labelled, self.archive.sample[:_COMPARED]
+        sets = self.known.labelled, self.archive.sample[self.is_compared][:_COMPARED]
         return {
             "frechet_distance": unbiased_frechet_distance(*sets, self.seed),
             "frechet_distance_raw": frechet_distance(*sets),
@@ -139,7 +145,7 @@ class Diagnosis:
         known, archive = self.known, self.archive
         fit_for_pool = (archive.is_ok | archive.is_unfamiliar)[archive.sampled]
         pairs = (
-            (known.labelled[known.is_random], archive.sample),
+            (known.labelled[known.is_random], archive.sample[self.is_compared]),
             (known.pool, archive.sample[fit_for_pool]),
         )
         return all(
@@ -157,7 +163,11 @@ class Diagnosis:
         excess = np.maximum(archive.probabilities[archive.sampled] @ ratios, 1e-9)
         chance = np.quantile(excess, 0.05) / excess
         kept = np.random.default_rng(self.seed).random(len(chance)) <= chance
-        if shift_p_value(known.labelled[used], archive.sample[kept], self.seed) < _SHIFTED:
+        kept &= self.is_compared
+        if (
+            kept.any()
+            and shift_p_value(known.labelled[used], archive.sample[kept], self.seed) < _SHIFTED
+        ):
             return "the archive differs from the labelled images in more than its class fractions"
         return None
 
