@@ -139,12 +139,15 @@ def refuse_to_replace(outputs: Iterable[Path], inputs: Iterable[PathLike]) -> No
 
 
 def fingerprint(paths: Iterable[PathLike], *more: object) -> str:
-    """Text that changes with any of these files' sizes and times, or with anything in `more`."""
+    """Text that changes with any of these files' sizes and times, or with anything in `more`.
+
+    A copy can keep a file's time of modification, but not its time of status change.
+    """
     states: list[object] = []
     for path in paths:
         with suppress(OSError):  # A file that goes missing changes it too.
             state = os.stat(path)  # noqa: PTH116
-            states.append((str(path), state.st_size, state.st_mtime_ns))
+            states.append((str(path), state.st_size, state.st_mtime_ns, state.st_ctime_ns))
     states += [hashlib.sha256(each).digest() if isinstance(each, bytes) else each for each in more]
     return hashlib.sha256(repr(states).encode()).hexdigest()
 

@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import numpy as np
@@ -88,6 +89,15 @@ def test_only_new_and_changed_images_are_embedded(archive, galaxies, tmp_path, c
     said = cli("search", out, galaxies / "test/FRI/62.png", "FRI/02.png", "-k", 3, "--sheet", sheet)
     assert "62.png\t1\tFRI/00.png" in said and "FRI/02.png\t1\tFRI/02.png" in said
     assert sheet.read_text().count("data:image/png") == 6
+
+
+def test_a_file_replaced_with_the_same_size_and_time_is_embedded_again(pixels, tmp_path):
+    def index(picture):
+        Image.fromarray(picture.squeeze()).save(path := tmp_path / "a.bmp")
+        os.utime(path, ns=(0, 0))
+        return api.index(MODEL, path, tmp_path / "index")
+
+    assert index(pixels[0]) == index(pixels[1]) == {"embedded": 1, "total": 1}
 
 
 @pytest.mark.parametrize("is_moved", [False, True])
