@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rgkeras.console import without_warnings
 from rgkeras.errors import InputError
 from rgkeras.tables.columns import Table, named_column, numbers, texts
 
@@ -40,7 +41,8 @@ def matching(table: Table, text: str, source: str) -> NDArray[np.bool_]:
     if len(text) > MAX_LENGTH:
         raise InputError(f"--where is limited to {MAX_LENGTH:,} characters.")
     try:
-        tree = ast.parse(_TOKEN.sub(_as_python, text).strip(), mode="eval")
+        with without_warnings():  # Python's, about text such as `15and`.
+            tree = ast.parse(_TOKEN.sub(_as_python, text).strip(), mode="eval")
         with np.errstate(all="ignore"):
             chosen = _Condition(table, source).truth(tree.body)
     except SyntaxError, ValueError, OverflowError, RecursionError:

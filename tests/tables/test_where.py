@@ -19,6 +19,7 @@ IMAGES = without_pixels(
     ("condition", "ids"),
     [
         ("Maj>15", "bc"),
+        ("Maj>15and Min>10", "c"),
         ("15 < maj <= 20", "b"),
         ("Maj != 10", "bc"),
         ("Maj / Min > 2 OR s_code = 's'", "abd"),
