@@ -6,7 +6,7 @@ import ssl
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
@@ -111,6 +111,14 @@ def test_impossible_clusters_are_refused(stack, cli, monkeypatch):
         assert said in cli("predict", "mirabest", stack, *flags, status=1)
 
 
+def end(job):
+    """Let the script finish, and then kill what is left of it, as Slurm does."""
+    job.stdin.close()
+    job.wait()
+    with suppress(ProcessLookupError):
+        os.killpg(job.pid, signal.SIGKILL)
+
+
 def test_the_slurm_script_works_and_admits_nobody_without_its_key(tmp_path):
     guide = (Path(__file__).parents[2] / "docs" / "scale.md").read_text(encoding="utf-8")
     port = closed_url().rpartition(":")[2]
@@ -121,14 +129,19 @@ def test_the_slurm_script_works_and_admits_nobody_without_its_key(tmp_path):
     dask() { exec "$PYTHON" -m dask "$@"; }; rgkeras() { timeout 90 "$PYTHON" -m rgkeras "$@"; }
     """
     script = stand_ins + script.replace("runs/mine", "mirabest") + "echo done; read"
-    with subprocess.Popen(
-        ["bash", "-c", script],
-        cwd=tmp_path,
-        env=os.environ | {"HOME": str(tmp_path), "PYTHON": sys.executable},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as job:
+    with (
+        subprocess.Popen(
+            ["bash", "-c", script],
+            cwd=tmp_path,
+            env=os.environ | {"HOME": str(tmp_path), "PYTHON": sys.executable},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        ) as job,
+        ExitStack() as afterwards,
+    ):
+        afterwards.callback(end, job)
         assert "done\n" in job.stdout
         sockets = (
             each
