@@ -36,14 +36,15 @@ def judged(row: str, found: dict[str, float], truth: float) -> Rows:
 
 
 def diagnosed(run: Path, images: ImageSet, seed: int) -> tuple[dict[str, Any], Any, Any]:
-    """The diagnosis; and the predictions and true labels of the images that it speaks of."""
+    """The diagnosis; each image's label, if it gets one; and the truth of those that it counts."""
     rows = api.predict(run, images)
-    ok = rows["status"] == "ok"
-    return api.diagnose(run, images, seed=seed), rows["label"][ok], images.labels[ok]
+    counted = ~np.isin(rows["status"], ["unresolved", "blank"])
+    return api.diagnose(run, images, seed=seed), rows["label"][counted], images.labels[counted]
 
 
 def accuracy(row: str, run: Path, images: ImageSet, seed: int) -> Rows:
     result, called, truth = diagnosed(run, images, seed)
+    called, truth = called[called != ""], truth[called != ""]
     yield from judged(f"accuracy, {row}", result["accuracy"], np.mean(called == truth))
     for draw in range(20):
         audit = Audit.draw((called[:, None] == np.unique(called)) * 1.0, 50, 20 * seed + draw)
@@ -66,7 +67,7 @@ def mirabest(out: Path, seed: int, data: Path) -> Rows:
         yield (
             "FRI fraction, by counting predictions",
             "error",
-            abs(np.mean(called == "FRI") - share),
+            abs(np.mean(called[called != ""] == "FRI") - share),
         )
 
     model = load_model(run)

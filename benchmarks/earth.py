@@ -36,8 +36,11 @@ def pretrained(out: Path, seed: int, data: Path) -> Rows:
 
 
 def scratch(out: Path, seed: int, data: Path) -> Rows:
+    """One pretraining, which sees no label, serves every draw of them."""
     for source, count in LABELS.items():
-        yield from scored(out, "scratch", source, seed, data, labels=count, recipe="earth-scratch")
+        featuriser = out / f"{source}-earth-scratch"
+        api.pretrain(source, featuriser, recipe="earth-scratch", manual_dir=data)
+        yield from scored(out, "scratch", source, seed, data, labels=count, start_from=featuriser)
 
 
 def celestial(out: Path, seed: int, data: Path) -> Rows:

@@ -16,7 +16,7 @@ from rgkeras.data.inputs import input_files
 from rgkeras.data.open import Data, Labels, open_shared
 from rgkeras.data.options import DataOptions
 from rgkeras.errors import InputError
-from rgkeras.files import PathLike, refuse_to_replace, write_json
+from rgkeras.files import PathLike, refuse_to_replace, sole_writer, write_json
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.run_folder import FORMAT
 from rgkeras.inference.scan import Tally
@@ -91,19 +91,20 @@ def diagnose(
     if folder is None:
         return result
 
-    auditing.check()  # Again, as someone may have saved there meanwhile.
-    _refuse_other_work(folder, key, overwrite)
-    if audit is not None:
-        auditing.draw(diagnosis, rows, audit)
-    result |= auditing.score(diagnosis, rows, answers)
-
     from rgkeras.report.diagnosis_report import write_diagnosis
 
-    step = _next_step(result, folder, model.folder, data, options)
-    write_diagnosis(
-        folder / "report.html", result, diagnosis, images[rows], model.preparation, step
-    )
-    write_json(folder / "diagnosis.json", result)
+    with sole_writer(folder / ".lock", folder):
+        auditing.check()  # Again, as someone may have saved there meanwhile.
+        _refuse_other_work(folder, key, overwrite)
+        if audit is not None:
+            auditing.draw(diagnosis, rows, audit)
+        result |= auditing.score(diagnosis, rows, answers)
+
+        step = _next_step(result, folder, model.folder, data, options)
+        write_diagnosis(
+            folder / "report.html", result, diagnosis, images[rows], model.preparation, step
+        )
+        write_json(folder / "diagnosis.json", result)
     return result
 
 

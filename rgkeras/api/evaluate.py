@@ -46,11 +46,12 @@ def evaluate(
     model = load_model(model)
     if report is not None:
         model.require_classifier()
-        refuse_to_overwrite(Path(report), overwrite, "--report")
     images = open_test_set(data, labels, model.preparation, options)
     refuse_idle_options(options, images, has_label_table=labels is not None)
     inputs = input_files(data, images, labels, RunFolder(model.folder).model_files)
-    refuse_to_replace([Path(report)] if report else [], inputs)
+    if report is not None:
+        refuse_to_replace([Path(report)], inputs)
+        refuse_to_overwrite(Path(report), overwrite, "--report")
     images = images[images.is_labelled]
     if not len(images):
         raise InputError(f"{images.name} has no labels; give --labels TABLE or class folders.")

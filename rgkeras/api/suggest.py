@@ -53,10 +53,11 @@ def suggest(
         raise InputError("--oddest and --random contradict each other; give one of them.")
     model = load_model(model)
     if out is not None:
-        refuse_to_overwrite(Path(out), overwrite)
         check_table_suffix(Path(out))
     images = on_the_map(without_test(open_labelled(data, labels, model.preparation, options)))
-    refuse_to_replace([Path(out)] if out else [], input_files(data, images, labels))
+    if out is not None:
+        refuse_to_replace([Path(out)], input_files(data, images, labels))
+        refuse_to_overwrite(Path(out), overwrite)
     known = images.labels
     if labels is None and images.is_labelled.all():
         log.info(f"All the {images.noun} of {images.title} have a label; choosing as if none had.")

@@ -105,7 +105,12 @@ def train(
     known = inputs.data.labelled()
     check_labels(known, count, images.name)
     picked, random_ids = picking.verdict(images)
-    identity = {"labels": count, "choose": choose, "no_pool": no_pool, "compare": compare}
+    identity: dict[str, Any] = {
+        "labels": count,
+        "choose": choose,
+        "no_pool": no_pool,
+        "compare": compare,
+    }
     if random_ids:
         identity["random labels"] = len(random_ids)
     record = plan.record(images, pools, **identity, **{"images or labels": inputs.digest})

@@ -1,5 +1,6 @@
 """Intervals for the share of an archive, from a stratified sample of it."""
 
+import math
 from typing import TypedDict
 
 import numpy as np
@@ -68,6 +69,7 @@ def of_the_whole(part: Estimate, size: float, known: int, hits: int, unknown: fl
     total = size + known + unknown
     return interval(
         (part["estimate"] * (size + unknown) + hits) / total,
-        (part["low"] * size + hits) / total,
-        (part["high"] * size + hits + unknown) / total,
+        # Whole images, or a class of two or three would always fall outside.
+        (math.floor(part["low"] * size) + hits) / total,
+        (math.ceil(part["high"] * size + unknown) + hits) / total,
     )

@@ -1,12 +1,12 @@
 """Unit vectors sorted into cells, so that a search need only look in the few nearest to it."""
 
-import warnings
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from rgkeras.arrays import Array
+from rgkeras.console import without_warnings
 from rgkeras.diagnostics.neighbours import unit
 
 _SAMPLE_PER_CELL = 40
@@ -30,7 +30,7 @@ class Cells(NamedTuple):
 
         step = max(len(into) // (count * _SAMPLE_PER_CELL), 1)
         means = KMeans(count, init="random", n_init=1, max_iter=10, random_state=0)
-        with warnings.catch_warnings(action="ignore"):  # About repeated images.
+        with without_warnings():  # About repeated images.
             means.fit(np.concatenate([chunk[::step].copy() for chunk in chunks()]))
         cell = np.concatenate([means.predict(chunk) for chunk in chunks()])
         rows, done = np.argsort(cell, kind="stable"), 0

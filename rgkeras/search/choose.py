@@ -1,6 +1,5 @@
 """Which images are most worth labelling."""
 
-import warnings
 from collections.abc import Sequence
 from functools import reduce
 
@@ -8,6 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rgkeras.arrays import Array
+from rgkeras.console import without_warnings
 from rgkeras.data.image_set import Rows
 from rgkeras.diagnostics.neighbours import nearest, unit
 from rgkeras.errors import InputError
@@ -132,7 +132,7 @@ def _cluster_centres(vectors: Array, n: int, random: np.random.Generator) -> Row
     # Unless neighbours are averaged first, k-means splits a large class and misses a small one.
     neighbours = nearest(vectors, vectors, min(max(len(vectors) // (10 * n), 1), 20))[1]
     smoothed = unit(reduce(np.add, (vectors[each] for each in neighbours.T)))
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):  # About repeated images.
+    with threadpool_limits(1), without_warnings():  # About repeated images.
         means = KMeans(n, n_init=10, max_iter=30, random_state=random.integers(2**31)).fit(smoothed)
     largest = np.argsort(-np.bincount(means.labels_, minlength=n), kind="stable")
     members = (largest[:, None] == means.labels_).astype(np.float32)

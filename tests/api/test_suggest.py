@@ -66,4 +66,6 @@ def test_refusals(cli, tmp_path, featuriser, archive):
     assert "ask for 1 to 36" in cli("suggest", featuriser, archive, "-n", 37, status=1)
     done = label(["sea_0.png"], tmp_path / "done.csv")
     assert "exists already" in cli("suggest", featuriser, archive, "--out", done, status=1)
+    said = cli("suggest", featuriser, archive, "--labels", done, "--out", done, status=1)
+    assert "--overwrite" not in said
     assert "sea_0.png,sea" in done.read_text()

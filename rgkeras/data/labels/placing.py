@@ -170,6 +170,7 @@ def _label_column(table: Table, chosen: Mapping[str, str] | None, source: object
     name = column_for("label", table, chosen, source, if_present=True)
     others = [each for each in table if not find_column([each], (*columns.KEY_NAMES, "picked"))]
     if name is None and len(table) == 2 and len(others) == 1:
+        log.info(f"The classes in {source} are taken from its column {others[0]}.")
         return others[0]
     if name is None:
         raise InputError(

@@ -6,7 +6,9 @@ import keras
 import numpy as np
 
 from rgkeras.arrays import Array, Tensor
+from rgkeras.data.image_set import Status
 from rgkeras.heads.cross_validation import Fit
+from rgkeras.heads.point_classes import with_points_apart
 from rgkeras.heads.ridge import KernelFeatures, Linear, label_weights, ridge_head
 from rgkeras.networks.heads import fitted_dense
 from rgkeras.recipes.radio.network import WIDTH, PolarViews, embed_views, polar_encoder
@@ -28,6 +30,7 @@ class Copies(NamedTuple):
 class RadioTrainer(FrozenTrainer[Radio]):
     features: KernelFeatures
     smoothed: Copies | None
+    is_point: Array
 
     def new_encoder(self) -> keras.Model:
         return polar_encoder(self.recipe.members)
@@ -47,6 +50,7 @@ class RadioTrainer(FrozenTrainer[Radio]):
         strong = in_batches(lambda x: embed_views(self.encoder, view(x), 1))(images)
         self.features = KernelFeatures(weak, self.recipe.curvature, labels)
         self.smoothed = self._smoothed_copies(images.subset(slice(labels)))
+        self.is_point = images.status == Status.UNRESOLVED
         return self.features(weak), self.features(strong)
 
     def _smoothed_copies(self, labelled: StoredImages) -> Copies | None:
@@ -73,7 +77,8 @@ class RadioTrainer(FrozenTrainer[Radio]):
             rows, weights = np.delete(every, held), np.zeros(len(labels))
             weights[rows] = label_weights(labels[rows], classes)
             parts = [share * weights[copies.rows] for copies, share in shares]
-            return ridge_head(inputs, targets, np.concatenate(parts), classes, recipe.ridge)
+            head = ridge_head(inputs, targets, np.concatenate(parts), classes, recipe.ridge)
+            return with_points_apart(head, weak, self.is_point, labels, rows)
 
         return [fit]
 

@@ -14,6 +14,7 @@ from rgkeras.data.likeness import fingerprints, pairs_of_copies
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.radio.source_sets import on_the_map
 from rgkeras.errors import InputError
+from rgkeras.heads.point_classes import point_classes
 from rgkeras.inference.scan import Tally
 from rgkeras.parallel import in_order
 from rgkeras.training.sets.leaks import duplicates_of
@@ -92,12 +93,8 @@ def fit_for_pool(images: StoredImages, preparation: Preparation) -> StoredImages
 
 def knowing_point_sources(preparation: Preparation, labelled: StoredImages) -> Preparation:
     """Let the model label point sources if, and only if, most of some class's examples are."""
-    points = Counter(labelled.labels[labelled.status == Status.UNRESOLVED].tolist())
-    totals = Counter(labelled.labels.tolist())
-    # With two classes, a lone example is likelier a distant galaxy than a kind of its own.
-    fewest = 2 if len(totals) == 2 else 1
-    knows = any(fewest <= count > 0.6 * totals[name] for name, count in points.items())
-    return replace(preparation, knows_point_sources=knows)
+    classes = point_classes(labelled.labels, labelled.status == Status.UNRESOLVED)
+    return replace(preparation, knows_point_sources=len(classes) > 0)
 
 
 def _with_copies_grouped(images: StoredImages) -> tuple[StoredImages, Rows]:

@@ -7,6 +7,7 @@ from rasterio.transform import Affine
 from rasterio.warp import transform, transform_geom
 
 from rgkeras.data.earth.geojson import write_geojson
+from rgkeras.data.held_out import open_test_set
 from rgkeras.data.open import open_data, read_labels
 from rgkeras.errors import InputError
 from tests.data.earth_files import ORIGIN, UTM, land, noise, save_raster
@@ -115,3 +116,26 @@ def test_images_on_no_map_take_and_give_no_geojson(tmp_path):
     assert not list(tmp_path.iterdir())
     with pytest.raises(InputError, match="has no georeference"):
         read_labels(images, save_features(path))
+
+
+def test_every_point_is_scored_though_it_shares_a_tile(tiles, tmp_path):
+    places = (point(0.2, 0.5), "sea"), (point(0.8, 0.5), "sand"), (point(0.5, 0.2), "sea")
+    crs = {"type": "name", "properties": {"name": UTM}}
+    path = save_features(tmp_path / "check.geojson", *places, (point(3.5, 0.5), "sea"), crs=crs)
+    scored = open_test_set(tiles, path, tiles.preparation(), {})
+    assert sorted(zip(scored.rows, scored.labels, strict=True)) == [
+        (0, "sand"),
+        (0, "sea"),
+        (0, "sea"),
+        (3, "sea"),
+    ]
+
+
+def test_a_feature_says_how_it_was_picked(tiles, tmp_path):
+    features = [
+        {"geometry": point(at + 0.5, 0.5), "properties": {"label": "sea", "picked": way}}
+        for at, way in enumerate(["Random", "suggested"])
+    ]
+    crs = {"type": "name", "properties": {"name": UTM}}
+    (path := tmp_path / "labels.geojson").write_text(json.dumps({"features": features, "crs": crs}))
+    assert read_labels(tiles, path).picked[:3].tolist() == ["random", "suggested", ""]

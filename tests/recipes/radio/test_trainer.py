@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -91,3 +92,15 @@ def test_a_smoothed_weight_of_zero_makes_no_copies(
     monkeypatch.setattr("rgkeras.recipes.radio.trainer.smoothed", lambda _: pytest.fail("copied"))
     settings = {"smoothed_weight": 0}
     api.train(galaxies / "train", tmp_path, start_from=radio_featuriser, settings=settings)
+
+
+def test_one_example_makes_a_class_of_point_sources(radio_featuriser, real_data, tmp_path):
+    images = open_data(real_data / "first_galaxies/outside_mirabest.zip", pixel_scale=1.8)[::6]
+    is_point = api.predict("mirabest", images)["status"] == "unresolved"
+    is_compact = images.labels == "Compact"
+    is_known = ~is_compact & ~is_point & (np.arange(len(images)) % 6 == 0)
+    is_known[np.argmax(is_compact & is_point)] = True
+    few = replace(images, labels=np.where(is_known, images.labels, ""))
+    api.train(few, tmp_path, start_from=radio_featuriser)
+    called = api.predict(tmp_path, images)["label"] == "Compact"
+    assert called[is_compact].mean() > 0.8 and is_compact[called].mean() > 0.7
