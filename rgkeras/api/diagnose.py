@@ -10,7 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rgkeras.arrays import Array
-from rgkeras.data.idle_options import refuse_idle_options
+from rgkeras.data.idle_options import reading_options, refuse_idle_options
 from rgkeras.data.image_set import ImageSet
 from rgkeras.data.inputs import input_files
 from rgkeras.data.open import Data, Labels, open_shared
@@ -100,7 +100,7 @@ def diagnose(
             auditing.draw(diagnosis, rows, audit)
         result |= auditing.score(diagnosis, rows, answers)
 
-        step = _next_step(result, folder, model.folder, data, options)
+        step = _next_step(result, folder, model.folder, data, reading_options(images, options))
         write_diagnosis(
             folder / "report.html", result, diagnosis, images[rows], model.preparation, step
         )

@@ -12,7 +12,7 @@ import numpy as np
 
 from rgkeras.console import counted, log
 from rgkeras.data.held_out import open_test_set, own_test_set, without_test
-from rgkeras.data.idle_options import refuse_idle_options
+from rgkeras.data.idle_options import reading_options, refuse_idle_options
 from rgkeras.data.image_set import ImageSet, Status
 from rgkeras.data.labels.names import one_spelling
 from rgkeras.data.open import Data, Labels, open_shared
@@ -140,7 +140,15 @@ def train(
         record["labels_picked"] = picked.value
         baseline = train_baseline(trainer, subsets) if compare else None
         why = "See how far it can be trusted on the archive"
-        step = next_step(why, "diagnose", out, data, options, "--out", f"{run.path}-check")
+        step = next_step(
+            why,
+            "diagnose",
+            out,
+            data,
+            reading_options(images, options),
+            "--out",
+            f"{run.path}-check",
+        )
         return finish_run(trainer, subsets, unseen, record, dict(left_out), started, step, baseline)
 
 

@@ -39,6 +39,12 @@ def refuse_idle_options(options: DataOptions, *sets: ImageSet, has_label_table: 
             )
 
 
+def reading_options(images: ImageSet, options: DataOptions) -> dict[str, object]:
+    """Those that open the same images again, with no labels and no other sets beside them."""
+    idle = _PURPOSES.keys() - _acting_on(images, options) | {"classes"}
+    return {name: value for name, value in options.items() if name not in idle}
+
+
 def refuse_any_option(options: DataOptions, given: str) -> None:
     """For a command that was given something that needs no reading."""
     for name in ("where", *_PURPOSES):

@@ -33,7 +33,7 @@ def _as_typed(key: str, value: Any) -> list[Any]:
             return [f"--{option}" if value else f"--no-{option}"]
         case Mapping():
             return [f"--{option}", ",".join(f"{role}={name}" for role, name in value.items())]
-        case [*items] if key in ("image", "labels"):
+        case [*items] if key == "image":
             return [word for item in items for word in (f"--{option}", item)]
         case [*items]:
             return [f"--{option}", ",".join(map(str, items))]
