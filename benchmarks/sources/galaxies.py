@@ -39,7 +39,8 @@ from seeds import main
 
 FOLDS, WIDE_BEAM, LARGE = 5, 15, 45
 ROWS, ALONE, SMOOTHED = "FIRST's rows and the fields", "The fields alone", "The fields at 15″"
-HEADS = {"shipped": {"smoothed_weight": 1}, "default": {}}
+# The settings of the featuriser, and of the head.
+RECIPES = {"shipped": ({"wrong_centre": 0.25}, {"smoothed_weight": 1}), "default": ({}, {})}
 Scores = Iterator[tuple[str, str, float]]
 
 
@@ -135,11 +136,11 @@ def models(out: Path, seed: int, data: Path, held: int) -> Iterator[tuple[str, s
     cutouts = open_data("mirabest", manual_dir=data)
     apart, galaxy = fields.nearest(cutouts)
     others = cutouts[(apart < 10 * ARCSECOND) & (fold[galaxy % len(fold)] != held)]
-    api.pretrain(cutouts, featuriser := out / f"featuriser-{seed}", seed=seed)
-    for head, settings in HEADS.items():
-        run = out / f"{head}-{seed}-{held}"
-        api.train(others, run, start_from=featuriser, seed=seed, settings=settings)
-        yield from ((f"{name}, {head}", name, run) for name in given)
+    for recipe, (of_featuriser, of_head) in RECIPES.items():
+        featuriser, run = out / f"{recipe}-{seed}", out / f"{recipe}-{seed}-{held}"
+        api.pretrain(cutouts, featuriser, seed=seed, settings=of_featuriser)
+        api.train(others, run, start_from=featuriser, seed=seed, settings=of_head)
+        yield from ((f"{name}, {recipe}", name, run) for name in given)
 
     sources, brightest = given[ROWS].sources, given[ROWS].brightest
     api.pretrain(sources, featuriser := out / f"catalogue-{seed}", seed=seed)

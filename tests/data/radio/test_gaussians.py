@@ -111,6 +111,15 @@ def test_every_convention_gives_the_same_gaussian(read, maker, text, unit, beam)
     assert_allclose([part.peak[0] * millis, found.size[0]], [20 / beams, np.hypot(12, beam)], 3e-3)
 
 
+def test_an_upper_limit_is_no_size(read):
+    found = read(
+        "RAJ2000,DEJ2000,S1.4,l_MajAxis,MajAxis,l_MinAxis,MinAxis,PA"
+        " / 10,20,2.8,<,96.2,<,61, / 11,20,28,,60,<,21,30"
+    )
+    assert_allclose(found.size, [45, 75])
+    assert_allclose(found.components.peak, [2.8, 28 * 45 / 75])
+
+
 def test_an_elliptical_beam_is_taken_out_at_its_angle(read):
     def moments(major, minor, angle):
         way = np.array([np.cos(np.radians(angle)), np.sin(np.radians(angle))])

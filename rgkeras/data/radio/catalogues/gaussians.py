@@ -16,7 +16,7 @@ from rgkeras.data.radio.cutouts import given_beam
 from rgkeras.data.radio.fits_image import FitsImage
 from rgkeras.data.radio.sources.components import Components
 from rgkeras.errors import InputError
-from rgkeras.tables.columns import ROLES, Table, column_for, find_column, numbers, unit_of
+from rgkeras.tables.columns import ROLES, Table, column_for, find_column, numbers, texts, unit_of
 
 type Ellipse = tuple[Array, Array, Array]  # Arcseconds, arcseconds, and degrees east of north.
 
@@ -95,6 +95,9 @@ class Gaussians:
             return self._numbers(None)
         unit = self.convention.size_unit if self.is_axis(name) or name in self._beam else "arcsec"
         sizes = angles(self.table[name], name, self.source, "arcsec", unit)
+        # VizieR's mark of an upper limit, which for NVSS's faint point sources can be two beams.
+        if (limits := self.table.get(f"l_{name}")) is not None:
+            sizes = np.where(texts(limits) == "<", 0, sizes)
         # FIRST's early releases give a negative size to what is narrower than the beam.
         is_signed = self.convention.name == "FIRST" and self.is_axis(name)
         return np.where((sizes > _UNKNOWN) | (sizes < 0), 0 if is_signed else np.nan, sizes)
