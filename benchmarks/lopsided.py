@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import keras
 import numpy as np
 import radio
 import rasterio
@@ -121,7 +122,9 @@ def fitted(trainer: Any, archive: StoredImages, labelled: StoredImages, pool: bo
     if trainer.recipe.name == "earth":
         probabilities, embeddings = trainer.outputs(labelled + hidden)
     else:
-        embeddings = in_batches(trainer.embedding_of)(labelled + hidden)
+        pixels = keras.Input(trainer.preparation.shape, dtype="uint8")
+        embedder = keras.Model(pixels, trainer.embedding_of(pixels))
+        embeddings = in_batches(embedder)(labelled + hidden)
         probabilities = softmax(trainer.head(embeddings), axis=1)
     return Fitted(subsets, hidden, embeddings, probabilities, trainer.out_of_fold)
 

@@ -6,7 +6,7 @@ from rgkeras.arrays import Array
 from rgkeras.data.image_set import Pixels
 
 _WAVES, _NEIGHBOURS = 5, 8
-COPY = 0.1  # Copies differ by less than this part of what distinct images do.
+_COPY = 0.04  # Copies differ by less than this part of what distinct images do.
 
 
 def fingerprints(pixels: Pixels) -> Array:
@@ -31,6 +31,6 @@ def pairs_of_copies(prints: Array) -> Array:
     pairs = [np.column_stack([first[kind], np.arange(len(prints))])]
     if len(distinct) > _NEIGHBOURS:
         apart, rows = KDTree(distinct).query(distinct, _NEIGHBOURS + 1, eps=1)
-        one, turn = np.nonzero(apart <= COPY * apart[:, -1:])
+        one, turn = np.nonzero(apart <= _COPY * apart[:, -1:])
         pairs.append(first[np.column_stack([one, rows[one, turn]])])
     return np.concatenate(pairs)

@@ -23,6 +23,8 @@ _DRAWS, _ROUNDS = 200, 60
 # The folds share most of their labels, so their mistakes go together, and vary more than those of
 # a true sample would (Bates, Hastie and Tibshirani 2024).
 _SHARED_LABELS = 1.25
+# A plain count of their hits needs more room still, as no fold's head is the final one.
+_COUNTED_HITS = 1.5
 
 
 class Estimates(NamedTuple):
@@ -54,7 +56,7 @@ def from_fair_sample(held_out: Array, truth: Array, archive: Array) -> Estimates
         return widened(interval(middles[at], found["low"], found["high"]), stretch)
 
     accuracy = stratified_share(right, answered, np.zeros(count, int), np.ones(1))
-    return Estimates([*map(fraction, range(classes))], widened(accuracy, stretch * _SHARED_LABELS))
+    return Estimates([*map(fraction, range(classes))], widened(accuracy, stretch * _COUNTED_HITS))
 
 
 def from_each_class(held_out: Array, truth: Array, archive: Array, seed: int = 0) -> Estimates:

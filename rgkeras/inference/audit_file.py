@@ -10,7 +10,7 @@ import numpy as np
 from rgkeras.arrays import Array
 from rgkeras.console import log
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Texts
-from rgkeras.data.likeness import COPY, fingerprints
+from rgkeras.data.likeness import fingerprints
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.radio.cutouts import is_fits
 from rgkeras.diagnostics.audit import Audit
@@ -19,6 +19,7 @@ from rgkeras.files import write_json
 from rgkeras.inference.run_folder import FORMAT, read_json
 from rgkeras.tables.files import write_table
 
+_CHANGED = 0.1  # Of the usual distance between two fingerprints.
 _MOST_CHANGED = 0.1
 
 
@@ -105,7 +106,7 @@ def load_audit(folder: Path, frame: Frame) -> Audit:
         then = np.array(stored["fingerprints"])
         moved = frame.fingerprints(replace(audit, rows=rows[kept])) - then[kept]
         usual = np.median(np.linalg.norm(then - np.roll(then, 1, axis=0), axis=1))
-        kept[kept] = np.linalg.norm(moved, axis=1) <= COPY * usual + 1e-3
+        kept[kept] = np.linalg.norm(moved, axis=1) <= _CHANGED * usual + 1e-3
         if np.mean(~kept) > _MOST_CHANGED:
             raise other
     if stored["key"] != frame.key or not kept.all():
