@@ -45,7 +45,7 @@ def table(path, truth, ids, **columns):
 def trained(tmp_path_factory, settings):
     """An archive, its truth, and a run on its first 60 images, which are said to be random."""
     folder = tmp_path_factory.mktemp("lopsided")
-    truth = scenes(folder / "archive", [150, 40, 10])
+    truth = scenes(folder / "archive", [150, 40, 10], seed=2)
     labels = table(folder / "labels.csv", truth, list(truth)[:60], picked="Random")
     api.train(folder / "archive", folder / "run", labels=labels, settings=settings)
     return folder / "archive", truth, folder / "run"

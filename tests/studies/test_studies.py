@@ -42,11 +42,12 @@ def test_a_table_holds_its_runs_and_the_paper_and_a_figure_reuses_them(real_data
 
 
 def test_another_pool_is_cut_by_size_and_called_a_stand_in(real_data, galaxies, tmp_path):
+    galaxies = galaxies / "train"
     common = {"settings": BRIEF, "seeds": 1, "pool": galaxies, "manual_dir": real_data}
     sizes = measured_sizes(open_data(galaxies).read(FIRST).pixels)
     table, _ = api.reproduce("figure9", tmp_path, at=[0, 60], **common)
     counts = table["mean"][(table["series"] == "all") & (table["measure"] == "sources")]
-    assert counts.tolist() == [80, np.sum(sizes >= 60)]
+    assert counts.tolist() == [60, np.sum(sizes >= 60)]
     assert "stand-in" in table["about"][0]
 
     table, _ = api.reproduce("figure11", tmp_path, at=[60], **common)
