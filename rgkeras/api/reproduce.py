@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Unpack
 
+from rgkeras.data.held_out import without_test
 from rgkeras.data.image_set import ImageSet
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
@@ -54,7 +55,7 @@ def reproduce(
     @cache
     def open_pool() -> ImageSet:
         assert data is not None
-        return open_data(data, None, **options)
+        return without_test(open_data(data, None, **options))
 
     benches = [
         Bench(runs, method, settings, seed, open_pool, options.get("manual_dir"))
