@@ -77,14 +77,13 @@ class Reference:
         """The label under which the model learnt from each of these images; blank for new ones.
 
         Args:
-            namesakes: The labelled row with each image's id, or -1. It need only be near, since an
-                export's arithmetic can differ from its run's.
+            namesakes: The labelled row with each image's id, or -1. If that is also the nearest, it
+                need only be near, since an export's arithmetic can differ from its run's.
         """
         cosines, rows = (each[:, 0] for each in self.nearest_labelled(embeddings, 1))
-        apart = np.linalg.norm(unit(embeddings) - self._directions[namesakes], axis=1)
-        is_namesake = (namesakes >= 0) & (apart < self.usual_distance)
-        rows = np.where(is_namesake, namesakes, rows)
-        return np.where(is_namesake | (cosines > 1 - 1e-6), self.labels[rows], "")
+        is_near = 2 - 2 * cosines < self.usual_distance**2
+        is_same = (cosines > 1 - 1e-6) | (is_near & (rows == namesakes))
+        return np.where(is_same, self.labels[rows], "")
 
     def nearest_labelled(self, embeddings: Array, count: int) -> tuple[Array, Array]:
         """Cosines and rows, nearest first. The labelled rows come before the pool's."""

@@ -127,6 +127,11 @@ def test_a_training_image_is_known_in_other_arithmetic_but_not_by_its_name_alone
     assert set(model.learnt_as(-exact, ids)) == {""}
 
 
+def test_new_images_under_the_training_images_names_are_new(trained, tmp_path):
+    scenes(tmp_path, [150, 40, 10], seed=3)
+    assert api.diagnose(trained[2], tmp_path)["trained_on"] <= 3
+
+
 def test_reports_end_with_a_command_that_works(trained, cli):
     page = trained[2] / "report.html"
     for then in (
