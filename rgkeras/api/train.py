@@ -11,7 +11,7 @@ from typing import Any, Unpack, cast
 import numpy as np
 
 from rgkeras.console import counted, log
-from rgkeras.data.held_out import open_test_set, own_test_set, without_test
+from rgkeras.data.held_out import is_named, open_test_set, own_test_set, without_test
 from rgkeras.data.idle_options import reading_options, refuse_idle_options
 from rgkeras.data.image_set import ImageSet, Status
 from rgkeras.data.labels.names import one_spelling
@@ -71,7 +71,7 @@ def train(
     started, run = time.monotonic(), RunFolder(Path(out))
     count = int(labels) if isinstance(labels, Integral) else None
     named: list[Data] = pool if isinstance(pool, list) else [] if pool is None else [pool]
-    is_census = labels is None and isinstance(data, str) and not Path(data).exists()
+    is_census = labels is None and is_named(data)
     picking = Picking(count, choose, random, is_census, bool(options.get("classes")))
     if no_pool and named:
         raise InputError("--no-pool and --pool contradict each other; give one of them.")

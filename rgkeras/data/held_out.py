@@ -32,8 +32,13 @@ def open_test_set(
     return _test_folder(images) or images
 
 
+def is_named(data: Data) -> bool:
+    """Whether DATA is a data set's name. A path of that name wins."""
+    return isinstance(data, str) and not Path(data).exists()
+
+
 def _named_split(data: Data) -> str | None:
-    return test_split(data) if isinstance(data, str) and not Path(data).exists() else None
+    return test_split(str(data)) if is_named(data) else None
 
 
 def _test_folder(images: ImageSet) -> ImageSet | None:

@@ -33,10 +33,7 @@ def refuse_idle_options(options: DataOptions, *sets: ImageSet, has_label_table: 
     acting = acting.union(*(_acting_on(images, options) for images in sets))
     for name, purpose in _PURPOSES.items():
         if options.get(name) and name not in acting:
-            raise InputError(
-                f"--{name.replace('_', '-')} would do nothing to {sets[0].name}, "
-                f"as it is for {purpose}; leave it out."
-            )
+            raise _idle(name, f"{sets[0].name}, as it is for {purpose}")
 
 
 def reading_options(images: ImageSet, options: DataOptions) -> dict[str, object]:
@@ -49,9 +46,11 @@ def refuse_any_option(options: DataOptions, given: str) -> None:
     """For a command that was given something that needs no reading."""
     for name in ("where", *_PURPOSES):
         if options.get(name):
-            raise InputError(
-                f"--{name.replace('_', '-')} would do nothing to {given}; leave it out."
-            )
+            raise _idle(name, given)
+
+
+def _idle(name: str, given: str) -> InputError:
+    return InputError(f"--{name.replace('_', '-')} would do nothing to {given}; leave it out.")
 
 
 def _acting_on(images: ImageSet, options: DataOptions) -> set[str]:

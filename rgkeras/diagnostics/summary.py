@@ -54,10 +54,8 @@ def _shift(result: Mapping[str, Any]) -> str:
 def _accuracy(result: Mapping[str, Any]) -> str:
     if doubt := result["needs_audit"]:
         return f"Accuracy cannot be estimated, as {doubt}: draw a sample to label with --audit 50."
-    accuracy, largest = (
-        result["accuracy"],
-        max(each["estimate"] for each in result["class_fractions"].values()),
-    )
+    accuracy = result["accuracy"]
+    largest = max(each["estimate"] for each in result["class_fractions"].values())
     verdict = "may be no better than" if accuracy["low"] <= largest else "is better than"
     return (
         f"By {result['basis']}, accuracy on the new ones that get a label is "

@@ -1,7 +1,6 @@
 """What a model remembers of its training images, to tell when a new one is unlike them all."""
 
 import zipfile
-from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
@@ -102,8 +101,10 @@ class Reference:
     @classmethod
     def load(cls, path: Path) -> Self:
         with _opened(path) as stored:
-            before_format_3 = {"is_random": np.zeros(np.sum(stored["labels"] != ""), bool)}
-            return cls(*map(ChainMap(stored, before_format_3).__getitem__, _STORED_NAMES))
+            arrays = {name: stored[name] for name in _STORED_NAMES if name in stored}
+            # Before format 3, no label was known to be random.
+            arrays.setdefault("is_random", np.zeros(np.sum(arrays["labels"] != ""), bool))
+            return cls(*(arrays[name] for name in _STORED_NAMES))
 
 
 @contextmanager

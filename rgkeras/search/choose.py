@@ -98,14 +98,14 @@ def choose_with_set_aside(
     check_count(n, np.sum(~is_labelled).item())
     few = min(n * left // np.sum(~is_labelled), n // 4, _MOST_SET_ASIDE, _ENOUGH_SET_ASIDE - done)
     few = max(few, n - np.sum(~is_labelled[others]), 0)
-    guesses = None if probabilities is None else probabilities[others]
-    return np.concatenate(
-        [
-            rows[choose(embeddings[rows], count, seed, is_labelled[rows], *how)]
-            for rows, count, how in ((others, n - few, (guesses, geometry)), (aside, few, ()))
-            if count
-        ]
-    )
+    chosen = []
+    if n > few:
+        guesses = None if probabilities is None else probabilities[others]
+        rows = choose(embeddings[others], n - few, seed, is_labelled[others], guesses, geometry)
+        chosen.append(others[rows])
+    if few:
+        chosen.append(aside[choose(embeddings[aside], few, seed, is_labelled[aside])])
+    return np.concatenate(chosen)
 
 
 def oddest(embeddings: Array, n: int, seed: int, is_labelled: Array) -> Rows:
