@@ -100,9 +100,10 @@ class FileReader(RasterReader):
             with _ImageFile(self.entries[index], self.options) as file:
                 source = {name: float(values[index]) for name, values in self.sources.items()}
                 for place in places:
-                    tile = tuple(self.tiles[rows[place]].tolist())
+                    x, y, side = self.tiles[rows[place]].tolist()
+                    tile = (x, y, side, side) if side else None
                     try:
-                        yield place, file.load(None if tile == WHOLE else tile, preparation, source)
+                        yield place, file.load(tile, preparation, source)
                     except InputError as problem:
                         stop_if_machine_fault(problem, file.entry.id, self._seen(file.entry))
                         yield place, InputError(str(problem))  # Its traceback would hold pixels.

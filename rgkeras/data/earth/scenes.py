@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import rasterio
@@ -34,7 +34,7 @@ _WORTH_AVERAGING = 1.1
 # From processing baseline 04.00, Sentinel-2 adds 1,000 to every value, and the bands do not say so.
 _RAISED_SENTINEL = re.compile(r"S2._MSIL\w\w_\w+_N0[4-9]\d\d_\w+\.SAFE.GRANULE.*_B\w+\.jp2$")
 
-_Masked = tuple[NDArray[Any], NDArray[np.bool_]]
+_Masked = tuple[NDArray[Any], NDArray[np.bool_]]  # Each is (bands, rows, columns).
 
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
 
@@ -171,35 +171,41 @@ class Scene:
         return float(self._grid.res[1] * metres)
 
     def read(
-        self, choice: BandChoice, tile: Sequence[int] | None = None, resolution: float | None = None
+        self,
+        choice: BandChoice,
+        window: Sequence[int] | None = None,
+        resolution: float | None = None,
     ) -> Raster:
-        """The whole scene, or a square tile (x, y, side), whose part beyond the scene is missing.
+        """The whole scene, or a window (x, y, width, height), whose part beyond it is missing.
 
         Finer pixels are averaged down to `resolution`, in metres.
         """
-        x, y, width, height = (*tile, tile[2]) if tile else (0, 0, self.width, self.height)
+        x, y, width, height = window or (0, 0, self.width, self.height)
         shrink = resolution / self.resolution if resolution and self.resolution else 1
         shrink = shrink if shrink > _WORTH_AVERAGING else 1
-        rows, columns = (max(1, round(side / shrink)) for side in (height, width))
+        down, across = _span(y, height, self.height, shrink), _span(x, width, self.width, shrink)
         depth = 1 if self._grid.dtypes[0] == "uint8" else 4
-        refuse_if_enormous(rows, columns, depth * len(choice.indexes))
-        inside = Window(x, y, min(width, self.width - x), min(height, self.height - y))
-        shape = (max(1, round(inside.height / shrink)), max(1, round(inside.width / shrink)))
+        refuse_if_enormous(down.total, across.total, depth * len(choice.indexes))
+        inside = Window(across.start, down.start, across.length, down.length)
+        shape = (down.pixels or 1, across.pixels or 1)
         with _damage_reported():
             if self._palette is None:
-                values, missing = self._read_bands(choice.indexes, inside, shape, bool(tile))
+                values, missing = self._read_bands(choice.indexes, inside, shape, bool(window))
             else:
                 values, missing = self._read_colours(
                     self._palette[:, choice.indexes], inside, shape
                 )
-        if shape != (rows, columns):
-            padding = ((0, rows - shape[0]), (0, columns - shape[1]), (0, 0))
+        if (down.pixels, across.pixels) != (down.total, across.total):
+            values, missing = (
+                each[:, : down.pixels, : across.pixels] for each in (values, missing)
+            )
+            padding = ((0, 0), down.padding, across.padding)
             values, missing = np.pad(values, padding), np.pad(missing, padding, constant_values=1)
         return choice.raster(
-            values,
-            missing=missing if missing.any() else None,
-            resolution=self.resolution and self.resolution * height / rows,
-            is_tile=bool(tile),
+            np.moveaxis(values, 0, 2),
+            missing=np.moveaxis(missing, 0, 2) if missing.any() else None,
+            resolution=self.resolution and self.resolution * height / down.total,
+            is_tile=bool(window),
             is_sixteen_bit_picture=self._is_sixteen_bit_picture(values),
         )
 
@@ -211,18 +217,23 @@ class Scene:
             self._read_stored(dataset, [number for _, number in layers], window, shape)
             for dataset, layers in by_dataset
         ]
-        values, missing = (np.concatenate(each) for each in zip(*parts, strict=True))
-        values[missing] = 0
+        values, missing = (
+            parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        )
+        if missing.any():
+            np.copyto(values, 0, where=missing)
         if (is_tile or self.crs) and len(indexes) >= 3:
             # Black in every band is how most products mark gaps, whether or not they declare it.
             black = _JPEG_BLACK if self._grid.driver == "JPEG" else 0
-            missing |= (np.abs(values) <= black).all(axis=0)
-        scales, offsets = self._calibration[indexes].T[..., None, None]
+            missing |= (values.max(axis=0) <= black) & (values.min(axis=0) >= 0)
+        scales, offsets = self._calibration[indexes].T[..., None, None].astype(np.float32)
         if (scales != 1).any() or offsets.any():
-            values = np.where(missing, 0, values * scales + offsets)
-        if values.dtype != np.uint8:
-            values = values.astype(np.float32, copy=False)
-        return np.moveaxis(values, 0, 2), np.moveaxis(missing, 0, 2)
+            values = np.multiply(values, scales, dtype=np.float32)
+            values += offsets
+            np.copyto(values, 0, where=missing)
+        return values if values.dtype == np.uint8 else values.astype(
+            np.float32, copy=False
+        ), missing
 
     @cached_property
     def _calibration(self) -> NDArray[np.float64]:
@@ -234,7 +245,7 @@ class Scene:
     def _read_stored(
         self, dataset: Any, numbers: list[int], window: Window, shape: tuple[int, int]
     ) -> _Masked:
-        """As (bands, rows, columns), from a dataset whose grid may be coarser than the scene's."""
+        """From a dataset whose grid may be coarser than the scene's."""
         across, down = dataset.width / self.width, dataset.height / self.height
         x, y, width, height = window.flatten()
         request = {
@@ -244,11 +255,18 @@ class Scene:
         }
         values = dataset.read(numbers, **request)
         missing = np.zeros(values.shape, bool)
+        if values.dtype.kind == "f":
+            missing = ~(np.abs(values) < 1e30)
         if values.dtype.kind != "u":
-            missing = (values == -9999) | ~(np.abs(values) < 1e30)  # Often left undeclared.
+            missing |= values == -9999  # Often left undeclared.
         flags = dataset.mask_flag_enums[numbers[0] - 1]
         alpha_is_data = MaskFlags.alpha in flags and len(self._layers) == dataset.count
-        if MaskFlags.all_valid not in flags and not alpha_is_data:
+        if flags == [MaskFlags.nodata] and values.dtype.kind != "f":
+            # To make this mask, GDAL would read the values again.
+            for band, its_missing, number in zip(values, missing, numbers, strict=True):
+                if (nodata := dataset.nodatavals[number - 1]) is not None:
+                    its_missing |= band == int(nodata)
+        elif MaskFlags.all_valid not in flags and not alpha_is_data:
             missing |= dataset.read_masks(numbers, **request) == 0
         elif alpha := sorted({*dataset.indexes} - {*_data_bands(dataset)}):
             # GDAL makes a mask of alpha only where it is the second band or the fourth.
@@ -257,13 +275,37 @@ class Scene:
 
     def _read_colours(self, palette: Pixels, window: Window, shape: tuple[int, int]) -> _Masked:
         entries = self._grid.read(1, window=window, out_shape=shape, masked=True)
-        colours = palette.take(entries.data, axis=0, mode="clip")
-        missing = np.broadcast_to(np.ma.getmaskarray(entries)[..., None], colours.shape)
+        colours = palette.T.take(entries.data, axis=1, mode="clip")
+        missing = np.broadcast_to(np.ma.getmaskarray(entries), colours.shape)
         return colours * ~missing, missing
 
     def _is_sixteen_bit_picture(self, values: NDArray[Any]) -> bool:
         is_plain = self._grid.dtypes[0] == "uint16" and len(self._layers) in (1, 3) and not self.crs
         return is_plain and values.max() > _BRIGHTEST_REFLECTANCE
+
+
+class _Span(NamedTuple):
+    """Along one axis: the part of a window that is on the scene, and its place in the result."""
+
+    start: int
+    length: int
+    before: int
+    pixels: int
+    total: int
+
+    @property
+    def padding(self) -> tuple[int, int]:
+        return self.before, self.total - self.before - self.pixels
+
+
+def _span(start: int, length: int, limit: int, shrink: float) -> _Span:
+    total = max(1, round(length / shrink))
+    first, last = max(start, 0), min(start + length, limit)
+    if first >= last:
+        return _Span(0, 1, 0, 0, total)
+    before = min(round((first - start) / shrink), total - 1)
+    pixels = min(max(1, round((last - first) / shrink)), total - before)
+    return _Span(first, last - first, before, pixels, total)
 
 
 @cache  # Finding a code searches a database.

@@ -7,8 +7,10 @@ import rasterio
 from PIL import Image
 from rasterio.windows import Window
 
+from rgkeras.data.earth.scenes import open_scene
 from rgkeras.data.file_reader import prepare_file
 from rgkeras.data.open import open_data
+from rgkeras.data.rasters.raster import choose_bands
 from rgkeras.errors import InputError
 from tests.data.earth_files import ORIGIN, UTM, land, noise, read, save_picture, save_raster
 
@@ -139,3 +141,16 @@ def test_original_uc_merced_tiffs_are_what_pillow_reads(real_data):
         np.testing.assert_array_equal(
             pixels, Image.open(io.BytesIO((folder / name).read_bytes())).resize((64, 64))
         )
+
+
+@pytest.mark.parametrize(
+    "window", [(3, 5, 20, 7), (-4, -9, 50, 12), (30, 10, 9, 40), (-9, 2, 9, 3)]
+)
+def test_a_window_may_overhang_the_scene_on_any_side(tmp_path, window):
+    path = save_raster(tmp_path / "a.tif", land(24, 36), scale=(1e-4, -0.1))
+    with open_scene([path]) as scene:
+        raster = scene.read(choose_bands(scene.bands, {}, None), window)
+    with rasterio.open(path) as file:
+        stored = np.moveaxis(file.read(window=Window(*window), boundless=True), 0, 2)
+    np.testing.assert_allclose(raster.values, np.where(stored, stored * 1e-4 - 0.1, 0), atol=1e-7)
+    np.testing.assert_array_equal(False if raster.missing is None else raster.missing, stored == 0)
