@@ -27,6 +27,7 @@ from rgkeras.data.radio.cutouts import is_fits
 from rgkeras.data.radio.sky_labels import images_at_positions
 from rgkeras.data.radio.source_sets import catalogue_sources, open_catalogue, open_mosaics
 from rgkeras.data.rasters.arrays import open_arrays, open_npy
+from rgkeras.data.rasters.formats import is_vector
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
 from rgkeras.parallel import Mapper
@@ -111,7 +112,7 @@ def open_shared(
 
 
 def read_labels(images: ImageSet, path: Labels, **options: Unpack[DataOptions]) -> ImageSet:
-    """The images with the labels of one or more tables of ids or of positions, or GeoJSON files.
+    """The images with the labels of one or more tables of ids or of positions, or vector files.
 
     Images that no file labels have none. Of the options, `columns` and `classes` apply.
     """
@@ -137,12 +138,10 @@ def _all_placed(images: ImageSet, path: Labels, chosen: Mapping[str, str] | None
 
 
 def _placed(images: ImageSet, path: Path, chosen: Mapping[str, str] | None) -> Placed:
-    is_geojson = path.suffix.lower() in (".geojson", ".json")
-    if is_geojson or "crs" in images.columns:
-        from rgkeras.data.earth import map_labels
+    if is_vector(path) or "crs" in images.columns:
+        from rgkeras.data.earth.map_labels import place_on_map
 
-        place = map_labels.place_by_geojson if is_geojson else map_labels.place_by_points
-        if placed := place(images, path, chosen):
+        if placed := place_on_map(images, path, chosen):
             return placed
     return place_by_ids(images, path, chosen, images_at_positions)
 

@@ -4,32 +4,32 @@ A point labels the image that holds it. A polygon labels the images whose centre
 too small to hold any, it counts as a point. An image given two classes is left unlabelled.
 """
 
-import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import shapely
-from pyproj import CRS
-from pyproj.exceptions import CRSError
-from shapely.geometry import shape
 
 from rgkeras.arrays import Array
 from rgkeras.data.earth.places import BOUNDS, WGS84, by_crs, reproject
-from rgkeras.data.image_set import UNLABELLED, ImageSet
+from rgkeras.data.earth.vectors import Layer, read_layer
+from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Texts
 from rgkeras.data.labels.names import how_picked, table_labels
 from rgkeras.data.labels.placing import NothingLabelledError, Placed, match_ids
+from rgkeras.data.rasters.formats import is_vector
 from rgkeras.errors import InputError
 from rgkeras.tables.columns import (
     KEY_NAMES,
+    LABEL_NAMES,
     LATITUDES,
     LONGITUDES,
-    Table,
     column_for,
     find_column,
     listed,
     numbers,
+    plain_name,
     texts,
 )
 from rgkeras.tables.files import read_table
@@ -37,77 +37,97 @@ from rgkeras.tables.files import read_table
 type Chosen = Mapping[str, str] | None
 
 
-def place_by_points(images: ImageSet, path: Path, chosen: Chosen) -> Placed | None:
-    """From a table of longitude, latitude and label. None if it labels these images by id."""
-    table = read_table(path, chosen)
-    lon, lat, key = (find_column(table, names) for names in (LONGITUDES, LATITUDES, KEY_NAMES))
-    if not (lon and lat) or (key and (match_ids(texts(table[key]), images.ids) >= 0).mean() > 0.5):
+class MapLabels(NamedTuple):
+    """The labelled points and polygons of one file. A feature of several parts has a row for each.
+
+    Attributes:
+        features: Each one's place in the file, from zero.
+    """
+
+    shapes: Array
+    crs: str
+    labels: Texts
+    picked: Texts
+    features: Rows
+
+    def shapes_in(self, crs: str) -> Array:
+        return shapely.transform(self.shapes, partial(reproject, self.crs, crs), interleaved=False)
+
+
+def read_map_labels(path: Path, chosen: Chosen, ids: Texts | None = None) -> MapLabels | None:
+    """From a vector file, or a table of longitudes and latitudes.
+
+    None for a table that has no such columns, or whose rows are mostly named by these `ids`.
+    """
+    if is_vector(path):
+        layer = read_layer(path, lambda fields: _has_label(fields, chosen))
+    elif (points := _read_points(path, chosen, ids)) is None:
         return None
-    points = shapely.points(*(numbers(table[name], f"{name} in {path}") for name in (lon, lat)))
-    return _placed(images, path, points, WGS84, table, chosen)
-
-
-def place_by_geojson(images: ImageSet, path: Path, chosen: Chosen) -> Placed:
-    if "crs" not in images.columns:
-        raise InputError(f"{images.name} has no georeference, so {path} cannot label it; use ids.")
-    try:
-        document = json.loads(path.read_bytes())
-        features = document.get("features", [document])
-        shapes = np.array([shape(f["geometry"]) if f["geometry"] else None for f in features])
-        if (shapely.get_dimensions(shapes) == 1).any():
-            raise ValueError("it has a LineString")
-        properties = [feature.get("properties") or {} for feature in features]
-        # The standard has only longitude and latitude, but QGIS writes a layer's own system.
-        name = (document.get("crs") or {}).get("properties", {}).get("name", WGS84)
-        crs = CRS("OGC:CRS84" if name.endswith("CRS84") else int(name.split(":")[-1])).to_wkt()
-    except CRSError:
-        raise InputError(f"{path} is in the unknown system {name}; export it as {WGS84}.") from None
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        RecursionError,
-        shapely.errors.ShapelyError,
-    ) as error:
-        raise InputError(f"{path} is not GeoJSON points or polygons ({error!r:.100}).") from None
-    table = {
-        key: np.array(
-            ["" if each.get(key) is None else str(each[key]).strip() for each in properties]
-        )
-        for key in dict.fromkeys(key for each in properties for key in each)
-    }
-    return _placed(images, path, shapes, crs, table, chosen)
-
-
-def _placed(
-    images: ImageSet, path: Path, shapes: Array, crs: str, table: Table, chosen: Chosen
-) -> Placed:
-    if not (column := column_for("label", table, chosen, path)):
+    else:
+        layer = points
+    if not (column := column_for("label", layer.table, chosen, path)):
+        if not len(layer.shapes):
+            raise NothingLabelledError(f"{path} has no points or polygons.")
         raise InputError(
-            f"{path} has no label among {listed(list(table), 12) or 'its properties'}; "
+            f"{path} has no label among {listed(list(layer.table), 12) or 'its properties'}; "
             "name it with --columns label=NAME."
         )
-    labels = table_labels(table[column], path)
-    shapes[labels == UNLABELLED] = None
-    parts, features = shapely.get_parts(shapes, return_index=True)
-    if not len(parts):
+    labels = table_labels(layer.table[column], path)
+    shapes, features = _single_parts(np.where(labels == UNLABELLED, np.array(None), layer.shapes))
+    if len(lines := features[shapely.get_dimensions(shapes) == 1]):
+        raise InputError(f"{path} has a line as feature {lines[0] + 1}; draw points or polygons.")
+    if not len(shapes):
         raise NothingLabelledError(f"{path} has no labelled points or polygons.")
+    picked = how_picked(layer.table, labels)
+    return MapLabels(shapes, layer.crs, labels[features], picked[features], features)
+
+
+def _has_label(fields: Sequence[str], chosen: Chosen) -> bool:
+    named = (chosen or {}).get("label")
+    return find_column(fields, [plain_name(named)] if named else LABEL_NAMES) is not None
+
+
+def _read_points(path: Path, chosen: Chosen, ids: Texts | None) -> Layer | None:
+    table = read_table(path, chosen)
+    lon, lat, key = (find_column(table, names) for names in (LONGITUDES, LATITUDES, KEY_NAMES))
+    if not (lon and lat):
+        return None
+    if key and ids is not None and (match_ids(texts(table[key]), ids) >= 0).mean() > 0.5:
+        return None
+    points = shapely.points(*(numbers(table[name], f"{name} in {path}") for name in (lon, lat)))
+    return Layer(points, WGS84, table)
+
+
+def _single_parts(shapes: Array) -> tuple[Array, Rows]:
+    features = np.arange(len(shapes))
+    for _ in range(2):  # A collection may hold multi-polygons.
+        shapes, whole = shapely.get_parts(shapes, return_index=True)
+        features = features[whole]
+    return shapes, features
+
+
+def place_on_map(images: ImageSet, path: Path, chosen: Chosen) -> Placed | None:
+    """None if the file is a table that labels these images by id."""
+    if "crs" not in images.columns:
+        raise InputError(f"{images.name} has no georeference, so {path} cannot label it; use ids.")
+    if (given := read_map_labels(path, chosen, images.ids)) is None:
+        return None
     pairs = []
     for name, rows in by_crs(images.columns["crs"]):
-        moved = shapely.transform(parts, partial(reproject, crs, name), interleaved=False)
-        part, image = _covered(np.array([images.columns[side][rows] for side in BOUNDS]), moved)
-        pairs.append([features[part], rows[image]])
-    placed, rows = np.hstack(pairs)
+        bounds = np.array([images.columns[side][rows] for side in BOUNDS])
+        part, image = _covered(bounds, given.shapes_in(name))
+        pairs.append([part, rows[image]])
+    parts, rows = np.hstack(pairs)
     if not len(rows):
         lon, lat = (np.nanmean(images.columns[name]) for name in ("lon", "lat"))
-        x, y = shapely.bounds(parts[0])[:2]
+        x, y = shapely.bounds(given.shapes[0])[:2]
         raise NothingLabelledError(
             f"Nothing in {path} lies on {images.name}: it starts at ({x:g}, {y:g}), and the "
             f"images are around longitude {lon:.3f}, latitude {lat:.3f}."
         )
-    outside = {"places on no image, counting from 1": np.setdiff1d(features, placed) + 1}
-    return Placed(path, rows, labels[placed], how_picked(table, labels)[placed], outside, True)
+    strays = np.setdiff1d(given.features, given.features[parts])
+    outside = {"places on no image, counting from 1": strays + 1}
+    return Placed(path, rows, given.labels[parts], given.picked[parts], outside, True)
 
 
 def _covered(bounds: Array, shapes: Array) -> Array:

@@ -15,6 +15,7 @@ RASTER_SUFFIXES = (".tif", ".tiff", ".jp2", ".vrt")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif")
 PICTURE_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF")
 IMAGE_SUFFIXES = FITS_SUFFIXES + RASTER_SUFFIXES + PICTURE_SUFFIXES
+VECTOR_SUFFIXES = (".gpkg", ".geojson", ".shp")
 HDF_SUFFIXES = (".h5", ".hdf", ".hdf4", ".hdf5", ".he5", ".nc")
 
 HDF_ADVICE = (
@@ -49,6 +50,10 @@ class Entry(NamedTuple):
     id: str
     files: tuple[str | bytes, ...]
     may_be_mapped: bool
+
+
+def is_vector(path: Path) -> bool:
+    return path.suffix.lower() in (*VECTOR_SUFFIXES, ".json")
 
 
 def sniff(source: Readable) -> tuple[str | None, bool]:

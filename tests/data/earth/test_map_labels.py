@@ -89,7 +89,7 @@ def test_a_table_labels_by_position_or_by_id(tiles, tmp_path):
 )
 def test_a_file_that_is_not_points_or_polygons_is_refused(tiles, tmp_path, text):
     (tmp_path / "a.geojson").write_text(text)
-    with pytest.raises(InputError, match="is not GeoJSON points or polygons"):
+    with pytest.raises(InputError, match=r"cannot be read|has no (label|points)"):
         read_labels(tiles, tmp_path / "a.geojson")
 
 
@@ -133,9 +133,15 @@ def test_every_point_is_scored_though_it_shares_a_tile(tiles, tmp_path):
 
 def test_a_feature_says_how_it_was_picked(tiles, tmp_path):
     features = [
-        {"geometry": point(at + 0.5, 0.5), "properties": {"label": "sea", "picked": way}}
+        {
+            "type": "Feature",
+            "geometry": point(at + 0.5, 0.5),
+            "properties": {"label": "sea", "picked": way},
+        }
         for at, way in enumerate(["Random", "suggested"])
     ]
     crs = {"type": "name", "properties": {"name": UTM}}
-    (path := tmp_path / "labels.geojson").write_text(json.dumps({"features": features, "crs": crs}))
+    (path := tmp_path / "labels.geojson").write_text(
+        json.dumps({"type": "FeatureCollection", "features": features, "crs": crs})
+    )
     assert read_labels(tiles, path).picked[:3].tolist() == ["random", "suggested", ""]
