@@ -84,7 +84,7 @@ def ask(folder: Path, exact: bool) -> dict[str, list[Any]]:
 
 def serve_page(folder: Path, images: int, port: int) -> None:
     with mock.patch("secrets.token_urlsafe", return_value="benchmark"):
-        api.label(sky(0, images), folder, port, model="mirabest")
+        api.label(sky(0, images), folder, port, model="mirabest").wait()
 
 
 @contextmanager

@@ -12,12 +12,12 @@ _OF_THE_FILE = {
 }
 
 
-class InputError(Exception):
+class InputError(ValueError):
     """Something that the user can put right.
 
     The message is one line: which file or setting, what is wrong, and what to do. The command
     line prints it and exits with status 1, as it does for an `OSError`; any other exception is a
-    bug in rgkeras.
+    bug in rgkeras. It names options as they are typed; see `rgkeras.wording`.
     """
 
 

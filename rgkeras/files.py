@@ -63,12 +63,13 @@ def sole_writer(lock: Path, of: Path, wait: bool = False) -> Iterator[None]:
     timeout = -1 if wait else 0
     try:
         try:
-            held = FileLock(lock, fallback_to_soft=False).acquire(timeout)
+            held = FileLock(lock, thread_local=False, fallback_to_soft=False).acquire(timeout)
         except OSError as error:
             if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
                 raise
             lock.unlink(missing_ok=True)  # The file system has no locks, as on some clusters.
-            held = SoftFileLock(lock := lock.with_name(f"{lock.name}-held")).acquire(timeout)
+            lock = lock.with_name(f"{lock.name}-held")
+            held = SoftFileLock(lock, thread_local=False).acquire(timeout)
     except Timeout:
         raise InputError(
             f"Another process is writing {of}; wait for it, or choose another --out. "

@@ -1,9 +1,11 @@
 """The search and labelling page."""
 
 import secrets
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Unpack
 
+from rgkeras import provenance
 from rgkeras.api.pretrain import pretrain
 from rgkeras.console import log
 from rgkeras.data.open import Data, open_data
@@ -12,6 +14,7 @@ from rgkeras.data.radio.source_sets import on_the_map
 from rgkeras.files import PathLike, refuse_foreign_folder, sole_writer
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.run_folder import RunFolder
+from rgkeras.serving.server import Server
 
 
 def label(
@@ -21,8 +24,8 @@ def label(
     *,
     model: Model | PathLike | None = None,
     **options: Unpack[DataOptions],
-) -> None:
-    """Serve the page on loopback until interrupted. The same call later goes on with the work.
+) -> Server:
+    """Start serving the page on loopback. The same call later goes on with the work.
 
     Args:
         out: The folder for the featuriser, the index and the decisions.
@@ -43,7 +46,9 @@ def label(
     featuriser, kept = RunFolder(out / "featuriser"), out / "index" / "model"
     if model is None and kept.exists():
         model = featuriser.path if featuriser.is_finished else kept
-    with web.listen("127.0.0.1", port) as listener, sole_writer(out / ".lock", out):
+    with ExitStack() as held:
+        listener = held.enter_context(web.listen("127.0.0.1", port))
+        held.enter_context(sole_writer(out / ".lock", out))
         decisions = Decisions(out / FILE)
         if model is None:
             pretrain(data, featuriser.path, **options)
@@ -55,9 +60,9 @@ def label(
         follow_images(decisions, images, store)
         archive = Archive(images, Index(store))
         handover = Handover.of(data, options, out, model)
-
-        def announce(address: str) -> None:
-            log.info(f"Open {address}/?token={token} and press Ctrl+C here when you are done.")
-            open_in_browser(f"{address}/?token={token}", out)
-
-        web.run(labelling_app(archive, decisions, handover, options, token), listener, announce)
+        app = labelling_app(archive, decisions, handover, options, token)
+        server = Server(app, listener, f"/?token={token}", held.pop_all())
+    how = "press Ctrl+C here" if provenance.command() else "call `stop()` on the result"
+    log.info(f"Open {server.url} and {how} when you are done.")
+    open_in_browser(server.url, out)
+    return server

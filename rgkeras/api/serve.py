@@ -7,6 +7,7 @@ from rgkeras.console import log
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
 from rgkeras.inference.versions import SHIPPED
+from rgkeras.serving.server import Server
 
 
 def serve(
@@ -16,8 +17,8 @@ def serve(
     host: str = "127.0.0.1",
     token: str | None = None,
     no_token: bool = False,
-) -> None:
-    """Serve every model under `folder` until interrupted. By default, the model that ships.
+) -> Server:
+    """Start serving every model under `folder`. By default, the model that ships.
 
     Args:
         token: If given, every request but the health check must carry it as a bearer token.
@@ -40,8 +41,9 @@ def serve(
         raise InputError(
             f"Anyone who can reach {host} could use this server; give --token, or --no-token."
         )
-    app = serving_app(repository, token)
-    web.run(app, web.listen(host, port), lambda url: log.info(f"Listening on {url}"))
+    server = Server(serving_app(repository, token), web.listen(host, port))
+    log.info(f"Listening on {server.url}")
+    return server
 
 
 def _is_loopback(host: str) -> bool:

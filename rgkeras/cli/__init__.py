@@ -4,7 +4,6 @@ Commands import the API only when they run, so that `--help` is instant.
 """
 
 import io
-import logging
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +14,7 @@ import typer
 from rgkeras import provenance
 from rgkeras.cli import fetch, inference, searching, serving, sources, training
 from rgkeras.cli.data_options import spread_images
-from rgkeras.console import console, log
+from rgkeras.console import console, show_log
 from rgkeras.errors import InputError
 
 COMMANDS = (
@@ -24,12 +23,6 @@ COMMANDS = (
     *(searching.index, searching.search, searching.label),
     *(serving.export, serving.serve, training.reproduce),
 )
-
-
-class _ConsoleHandler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        console.print(prefix + record.getMessage())
 
 
 def build_app() -> typer.Typer:
@@ -58,9 +51,7 @@ def _refuse_repeats(command: Any, arguments: Sequence[str]) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    log.handlers = [_ConsoleHandler()]
-    log.setLevel(logging.INFO)
-    log.propagate = False
+    show_log()
     if isinstance(sys.stdout, io.TextIOWrapper):  # A class may be beyond the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:] if arguments is None else arguments

@@ -51,6 +51,10 @@ def call(function: str, arguments: dict[str, Any]) -> Any:
         if wrong := [pair for pair in pairs if "=" not in pair]:
             raise InputError(f"--set takes KEY=VALUE, such as epochs=10; got {wrong[0]!r}.")
         given["settings"] = assignments(pairs, "--set")
+    if "columns" in given:
+        roles = (item.partition("=") for item in given["columns"].split(","))
+        pairs = (f"{role.lower()}={name}" for role, _, name in roles)
+        given["columns"] = assignments(pairs, "--columns")
     return getattr(api, function)(**given)
 
 

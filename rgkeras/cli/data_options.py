@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rgkeras.cli.common import assignments, option
+from rgkeras.cli.common import option
 
 _option = partial(option, rich_help_panel="Reading DATA")
 
@@ -15,12 +15,7 @@ def _comma_list(text: str) -> tuple[str, ...]:
     return tuple(item.strip() for item in text.split(","))
 
 
-def _pairs(text: str) -> dict[str, str]:
-    pairs = (item.partition("=") for item in _comma_list(text))
-    return assignments((f"{role.lower()}={name}" for role, _, name in pairs), "--columns")
-
-
-_list, _roles = partial(_option, "A,B", parser=_comma_list), partial(_option, parser=_pairs)
+_list = partial(_option, "A,B", parser=_comma_list)
 
 # The type and the option for each key of `rgkeras.data.options.DataOptions`.
 DATA_OPTIONS: dict[str, tuple[Any, Any]] = {
@@ -37,8 +32,8 @@ DATA_OPTIONS: dict[str, tuple[Any, Any]] = {
         ),
     ),
     "columns": (
-        Any,
-        _roles("ra=A,dec=B", "Names for id, file, label, ra, dec, size, flux, group and more."),
+        str,
+        _option("ra=A,dec=B", "Names for id, file, label, ra, dec, size, flux, group and more."),
     ),
     "rows_are": (str, _option("KIND", "What a catalogue lists: components or sources.")),
     "pixel_scale": (float, _option("ARCSECONDS", "A pixel's side, if radio images do not say.")),

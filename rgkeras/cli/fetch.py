@@ -29,7 +29,7 @@ def skyview(
     catalogue: Path = argument("CATALOGUE", "A table of sky positions."),
     out: Path = OUT,
     where: str | None = DATA_OPTIONS["where"][1],
-    columns: Any = DATA_OPTIONS["columns"][1],
+    columns: str | None = DATA_OPTIONS["columns"][1],
     survey: str = option("NAME", "As SkyView names it.", "VLA FIRST (1.4 GHz)"),
     pixels: int = option("N", "A cutout's side.", 300),
     match: str | None = option("CATALOGUE", "Cross-match with this at VizieR."),

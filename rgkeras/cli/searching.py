@@ -77,4 +77,4 @@ def label(
     **options: Any,
 ) -> None:
     """Open a page for finding and labelling images."""
-    call("label", locals())
+    call("label", locals()).wait()

@@ -25,4 +25,4 @@ def serve(
     """Serve models over HTTP, with TF Serving's REST API and file uploads."""
     # Typer would take an empty variable for none, and so leave the server open.
     token = os.environ.get("RGKERAS_TOKEN") if token is None else token
-    call("serve", locals())
+    call("serve", locals()).wait()

@@ -118,6 +118,8 @@ def times(dates: Iterable[str | date], every: int = 1) -> list[str]:
                     raise InputError(f"--dates {text} ends before it starts.")
                 days = range(0, (stop - start).days + 1, every)
                 found += (str(start + timedelta(day)) for day in days)
+        except InputError:
+            raise
         except ValueError:
             raise InputError(
                 f"--dates {text!r} is not like 2020-09-27, 2020-09-01..2020-09-30 or "

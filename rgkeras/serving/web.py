@@ -1,21 +1,16 @@
 """What the server and the labelling page share: errors as JSON, and the socket."""
 
 import socket
-from collections.abc import Callable
 from typing import Any
 
 import orjson
-import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from threadpoolctl import threadpool_limits
 
 from rgkeras.errors import InputError
-from rgkeras.serving.limits import BodyLimits, Connection
-
-_SECONDS_TO_FINISH = 10
+from rgkeras.serving.limits import BodyLimits
 
 
 def as_json(value: Any, status: int = 200) -> Response:
@@ -56,19 +51,3 @@ def listen(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=family, backlog=2048)
     except (OSError, OverflowError) as error:
         raise InputError(f"Cannot listen on {host}:{port} ({error}); try another --port.") from None
-
-
-def run(app: FastAPI, listener: socket.socket, announce: Callable[[str], None]) -> None:
-    """Serve until SIGINT or SIGTERM, then finish the requests in hand."""
-    host, port = listener.getsockname()[:2]
-    announce(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
-    config = uvicorn.Config(
-        app,
-        http=Connection,
-        ws="none",
-        log_level="error",
-        access_log=False,
-        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
-    )
-    with listener, threadpool_limits(1):
-        uvicorn.Server(config).run([listener])

@@ -52,6 +52,8 @@ def read_table(
     else:
         try:
             table = read_delimited(path, chosen or {}, as_text)
+        except InputError:
+            raise
         except UnicodeDecodeError:
             raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8.") from None
         except (csv.Error, EOFError, OSError, ValueError, zlib.error) as error:

@@ -45,6 +45,8 @@ def matching(table: Table, text: str, source: str) -> NDArray[np.bool_]:
             tree = ast.parse(_TOKEN.sub(_as_python, text).strip(), mode="eval")
         with np.errstate(all="ignore"):
             chosen = _Condition(table, source).truth(tree.body)
+    except InputError:
+        raise
     except SyntaxError, ValueError, OverflowError, RecursionError:
         raise InputError(
             f"--where {text!r} is not a condition on columns. Write one such as "

@@ -109,7 +109,7 @@ def test_an_audit_is_of_new_images_is_tied_to_them_and_is_kept(trained, tmp_path
     moved = shutil.copytree(archive, tmp_path / "moved")
     assert api.diagnose(run, moved, out)["accuracy"] == audited["accuracy"]
     (out / "audit.csv").unlink()
-    with pytest.raises(InputError, match="one --audit a folder"):
+    with pytest.raises(InputError, match="one `audit` a folder"):
         api.diagnose(run, moved, out, audit=20)
 
     scenes(moved, [150, 40, 10], seed=1)

@@ -155,7 +155,7 @@ def test_an_audit_of_rows_is_scored_with_the_option_that_its_refusal_names(
         json.dumps(stored | {"format": 1, "key": "other", "ids": [*stored["ids"][1:], "p0"]})
     )
     fill_in("d/audit.csv")
-    with pytest.raises(InputError, match="give --rows-are sources to score it"):
+    with pytest.raises(InputError, match="give `rows_are='sources'` to score it"):
         api.diagnose("mirabest", out="d", labels="d/audit.csv", **ROWS)
     for _ in range(2):
         result = api.diagnose("mirabest", out="d", labels="d/audit.csv", rows_are="sources", **ROWS)

@@ -56,7 +56,7 @@ def test_the_beam_of_an_array_acts():
 def test_in_training_an_option_may_be_for_the_pool_alone(galaxies, radio_featuriser, tmp_path):
     catalogue, field = small_survey.save(tmp_path)
     given = {"start_from": radio_featuriser, "image": field}
-    with pytest.raises(InputError, match="--image would do nothing"):
+    with pytest.raises(InputError, match="`image` would do nothing"):
         api.train(galaxies / "train", tmp_path / "run", **given)
     assert api.train(galaxies / "train", tmp_path / "run", pool=catalogue, **given)["pool"] > 0
 

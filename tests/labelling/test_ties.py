@@ -7,15 +7,14 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import httpx
 import numpy as np
 import pytest
-from fastapi.testclient import TestClient
 
 from rgkeras import api
 from rgkeras.data.open import open_data
 from rgkeras.inference.model import load_model
 from rgkeras.labelling.decisions import FILE
-from rgkeras.serving import web
 from tests.radio_sky import save, sky
 from tfds_builders.simulated_galaxies.simulation import simulate
 
@@ -28,12 +27,15 @@ def page(tmp_path, monkeypatch):
     """Open the page and make these decisions. Returns all that stand."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("secrets.token_urlsafe", lambda _: "token")
-    apps = []
-    monkeypatch.setattr(web, "run", lambda app, *_: apps.append(app))
 
     def opened(data, decided=(), model="mirabest/1", **options):
-        api.label(data, "work", 0, model=model, **options)
-        client = TestClient(apps[-1])
+        with (
+            api.label(data, "work", 0, model=model, **options) as server,
+            httpx.Client(base_url=f"http://127.0.0.1:{server.port}", trust_env=False) as client,
+        ):
+            return decide(client, decided)
+
+    def decide(client, decided):
         client.params = {"token": "token", "task": 0}
         for name in "AB":
             client.post("/api/name", json={"kind": "class", "name": name})

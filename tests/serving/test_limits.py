@@ -6,34 +6,25 @@ import threading
 from contextlib import ExitStack, suppress
 
 import pytest
-import uvicorn
 from fastapi import Request, Response
 
 from rgkeras.serving import limits, web
+from rgkeras.serving.server import Server
 
 HEAD = b"POST / HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n"
 
 
 @pytest.fixture
-def connect(monkeypatch):
-    app, servers = web.new_app(), []
+def connect():
+    app = web.new_app()
 
     @app.post("/")
     async def echo(request: Request):
         return Response(await request.body())
 
-    def serve():
-        web.run(app, listener, lambda _: None)
-
-    def kept(config, make=uvicorn.Server):
-        servers.append(make(config))
-        return servers[0]
-
-    monkeypatch.setattr(uvicorn, "Server", kept)
     listener = web.listen("127.0.0.1", 0)
     address = listener.getsockname()
-    (thread := threading.Thread(target=serve)).start()
-    with ExitStack() as stack:
+    with Server(app, listener), ExitStack() as stack:
 
         def sending(start):
             connection = stack.enter_context(socket.create_connection(address, timeout=8))
@@ -41,8 +32,6 @@ def connect(monkeypatch):
             return connection
 
         yield sending
-    servers[0].should_exit = True
-    thread.join()
 
 
 def status_of(connection):

@@ -75,7 +75,6 @@ def test_codes_keeps_the_hybrids(archive, manual):
 
 
 def test_downloads_once_and_says_so(site, caplog, monkeypatch):
-    monkeypatch.setattr("rgkeras.console.log.propagate", True)
     caplog.set_level("INFO", "rgkeras")
     publish("mirabest", write_mirabest(site.folder))
     assert len(open_tfds("mirabest")) == 16

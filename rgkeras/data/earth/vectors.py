@@ -44,6 +44,8 @@ def read_layer(path: Path, is_wanted: Callable[[Sequence[str]], object] = bool) 
             about, _, shapes, columns = pyogrio.raw.read(
                 source, _only_layer(source, path, is_wanted), force_2d=True, datetime_as_string=True
             )
+    except InputError:
+        raise
     except (DataSourceError, DataLayerError, ValueError, RecursionError) as error:
         reason = str(error).partition(";")[0].partition(" Set SHAPE_")[0].rstrip(".")
         raise InputError(f"{path} cannot be read ({reason:.200}); export it again.") from None

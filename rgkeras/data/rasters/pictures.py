@@ -45,6 +45,8 @@ def decode_picture(
                 plain = image if image.mode == mode else image.convert(mode)
                 return np.atleast_3d(np.asarray(plain)), None
             pixels = np.asarray(image.convert(mode + "A"))
+    except InputError:
+        raise
     except Image.UnidentifiedImageError:
         raise InputError("it is not an image in a format that rgkeras reads") from None
     except Image.DecompressionBombError:

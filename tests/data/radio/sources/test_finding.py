@@ -209,7 +209,6 @@ def test_the_answer_is_the_same_to_the_bit_whatever_the_block(save, monkeypatch)
 def test_an_island_over_the_limit_is_left_out_with_a_warning(save, monkeypatch, caplog):
     path = save(add(add(noise(480), 240, 240, 12, 500, 8, 90), 60, 60, 20))
     monkeypatch.setattr(islands, "MAX_ISLAND", 150)
-    monkeypatch.setattr("rgkeras.console.log.propagate", True)
     for block in (96, 2000):
         caplog.clear()
         monkeypatch.setattr(finding, "BLOCK", block)
@@ -252,7 +251,6 @@ def test_a_source_in_two_mosaics_comes_from_the_one_whose_edge_is_farther(save, 
 
 
 def test_a_bad_file_is_skipped_unless_all_are_bad(save, tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr("rgkeras.console.log.propagate", True)
     sky = add(noise(100), 50, 50, 20)
     (text := tmp_path / "text.fits").write_text("no")
     damaged = save(sky, "damaged.fits.gz")
@@ -266,13 +264,12 @@ def test_a_bad_file_is_skipped_unless_all_are_bad(save, tmp_path, caplog, monkey
 
 
 def test_a_given_beam_stands_in_for_the_header(save, caplog, monkeypatch):
-    monkeypatch.setattr("rgkeras.console.log.propagate", True)
     sky = add(noise(300, beam=12), 150, 150, 200, 12, 12)
     path = save(sky, BMAJ=None, BMIN=None, BUNIT=None)
     found = find_components([path], {"beam": 12})
     assert (found.flux, found.flux_unit, caplog.text) == (pytest.approx([200], rel=0.03), "", "")
     assert find_components([path], {}).beam[0] == pytest.approx(3 * PIXEL)
-    assert "--beam" in caplog.text
+    assert "`beam=ARCSECONDS`" in caplog.text
 
 
 def test_brightness_a_pixel_is_summed(find):
