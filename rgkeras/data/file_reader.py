@@ -1,6 +1,5 @@
 """Pixels from image files of any format. Training, prediction and serving all come through here."""
 
-import io
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -18,7 +17,7 @@ from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.radio.cutouts import fits_preparation, is_fits, read_fits
 from rgkeras.data.rasters.bands import unnamed
-from rgkeras.data.rasters.formats import Entry, Readable, sniff, vrt_parts
+from rgkeras.data.rasters.formats import Entry, sniff, vrt_parts
 from rgkeras.data.rasters.pictures import decode_picture
 from rgkeras.data.rasters.raster import Raster, Result, choose_bands
 from rgkeras.data.rasters.reader import Loaded, RasterReader, seeded_sample
@@ -86,7 +85,7 @@ class FileReader(RasterReader):
 
     def preparation(self, rows: Rows) -> Preparation:
         sample = [self.entries[index] for index in self.entry_of_row[seeded_sample(rows, 100)]]
-        fits = [(_sources(each)[0], each.id) for each in sample if is_fits(str(each.files[0]))]
+        fits = [(each.sources[0], each.id) for each in sample if each.is_fits]
         if fits and len(fits) >= len(sample) / 2:
             return fits_preparation(fits, self.sources.get("size"), **self.options)
         sides = self.tiles[rows, 2]
@@ -118,13 +117,11 @@ class FileReader(RasterReader):
         return f"{text}." if text.startswith(name) else f"{name}: {text}."
 
     def fingerprint(self) -> str:
-        paths = [str(file) for entry in self.entries for file in entry.files]
-        arrays = (each.tobytes() for each in (self.tiles, *self.sources.values()))
-        return fingerprint([*paths, *vrt_parts(paths)], sorted(self.options.items()), *arrays)
-
-
-def _sources(entry: Entry) -> list[Readable]:
-    return [io.BytesIO(file) if isinstance(file, bytes) else Path(file) for file in entry.files]
+        files = [file for entry in self.entries for file in entry.files]
+        paths = [file for file in files if isinstance(file, str)]
+        contents = [file for file in files if isinstance(file, bytes)]
+        contents += (each.tobytes() for each in (self.tiles, *self.sources.values()))
+        return fingerprint([*paths, *vrt_parts(paths)], sorted(self.options.items()), *contents)
 
 
 class _ImageFile(ExitStack):
@@ -132,7 +129,7 @@ class _ImageFile(ExitStack):
 
     def __init__(self, entry: Entry, options: DataOptions) -> None:
         super().__init__()
-        self.entry, self.options, self.sources = entry, options, _sources(entry)
+        self.entry, self.options, self.sources = entry, options, entry.sources
         self.scene: Scene | None = None
 
     def load(

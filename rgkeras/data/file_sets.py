@@ -72,7 +72,7 @@ def open_paths(
         raise InputError(f"{name} holds no FITS, GeoTIFF, PNG or JPEG images.")
     entries = sorted(list_files(images or files, folder))
     labels, is_test = read_folders([entry.id for entry in entries], was_packed)
-    opened = _image_set(name, entries, labels, preparation, options)
+    opened = open_entries(name, entries, labels, preparation, options)
     assert isinstance(opened.reader, FileReader)
     opened = replace(opened, is_test=is_test[opened.reader.entry_of_row])
     may_be_fields = options.get("mosaic") is None and any(map(is_fits, images))
@@ -107,7 +107,7 @@ def open_file_table(
     elif group_column := column_for("group", table, chosen, path):
         names = texts(table[group_column])
         groups = np.where(names == "", [entry.id for entry in entries], names)
-    images = _image_set(str(path), entries, labels, preparation, options, sources)
+    images = open_entries(str(path), entries, labels, preparation, options, sources)
     assert isinstance(images.reader, FileReader)
     entry = images.reader.entry_of_row
     own = {name: values[entry] for name, values in table.items()}
@@ -130,7 +130,7 @@ def _file_column(table: Table, chosen: Mapping[str, str], source: Path) -> str |
     return None
 
 
-def _image_set(
+def open_entries(
     name: str,
     entries: Sequence[Entry],
     labels: Texts,
@@ -146,7 +146,7 @@ def _image_set(
     if not (could_be_cut or any(entry.may_be_mapped for entry in entries)):
         reader = FileReader(name, entries, options, sources=sources)
         ids = np.array([entry.id for entry in entries])
-        sky = {} if sources else sky_columns(str(entry.files[0]) for entry in entries)
+        sky = {} if sources else sky_columns(e.sources[0] if e.is_fits else None for e in entries)
         return ImageSet(name, reader, np.arange(len(entries)), ids, labels, sky)
     from rgkeras.data.earth.tiles import cut
 

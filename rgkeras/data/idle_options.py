@@ -6,7 +6,6 @@ from rgkeras.data.file_reader import FileReader
 from rgkeras.data.file_sets import is_table_of_data
 from rgkeras.data.image_set import ImageSet
 from rgkeras.data.options import DataOptions
-from rgkeras.data.radio.cutouts import is_fits
 from rgkeras.data.radio.mosaics import MosaicReader
 from rgkeras.data.rasters.reader import RasterReader
 from rgkeras.errors import InputError
@@ -56,7 +55,7 @@ def _idle(name: str, given: str) -> InputError:
 def _acting_on(images: ImageSet, options: DataOptions) -> set[str]:
     reader, is_mapped = images.reader, "crs" in images.columns
     entries = reader.entries if isinstance(reader, FileReader) else ()
-    are_fits = {is_fits(str(entry.files[0])) for entry in entries}
+    are_fits = {entry.is_fits for entry in entries}
     has_fits = True in are_fits or isinstance(reader, MosaicReader)
     has_rasters = isinstance(reader, RasterReader) and are_fits != {True}
     is_listed = is_table_of_data(Path(images.name))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -111,7 +110,7 @@ def _read_headers(
 def _grid(entry: Entry, options: DataOptions, preparation: Preparation | None) -> _Grid:
     if entry.may_be_mapped or options.get("tile") or (preparation and preparation.tile):
         try:
-            with open_scene([Path(str(file)) for file in entry.files]) as scene:
+            with open_scene(entry.sources) as scene:
                 side = _tile_side(scene, options, preparation)
                 place = (scene.transform, scene.crs_name, scene.resolution or np.nan)
                 return _Grid(side, scene.width, scene.height, *place)

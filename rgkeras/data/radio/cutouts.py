@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 from typing import Unpack
 
 import numpy as np
@@ -103,16 +102,16 @@ def _positive(value: float | None, option: str) -> float | None:
     return value
 
 
-def sky_columns(paths: Iterable[str]) -> dict[str, NDArray[np.float64]]:
+def sky_columns(files: Iterable[FitsFile | None]) -> dict[str, NDArray[np.float64]]:
     """ICRS `ra` and `dec` of each cutout's middle, so a test source is known under any name."""
     unknown = math.nan, math.nan
-    ra, dec = np.array([(is_fits(path) and _middle(path)) or unknown for path in paths]).T
+    ra, dec = np.array([(file and _middle(file)) or unknown for file in files]).T
     return {} if np.isnan(ra).all() else {"ra": ra, "dec": dec}
 
 
-def _middle(path: str) -> tuple[float, float] | None:
+def _middle(file: FitsFile) -> tuple[float, float] | None:
     with suppress(InputError):  # If its pixels cannot be read either, that is reported then.
-        image = FitsImage(Path(path), path)
+        image = FitsImage(file, "")
         header, middle = image.header, [(side - 1) / 2 for side in reversed(image.shape)]
         # Most cutouts are centred on their reference pixel, and a WCS costs more than they do.
         is_plain = image.frame.is_icrs and header.text("CTYPE2").startswith("DEC")

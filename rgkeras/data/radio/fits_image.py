@@ -239,6 +239,8 @@ class FitsImage:
             parts = self._unpacked_tiles(stream)
         elif length > _STRIP and isinstance(stream, io.BufferedReader):
             return _OnDisk(stream, self._start, self.shape, dtype)
+        elif isinstance(stream, io.BytesIO):
+            return np.ndarray(self.shape, dtype, stream.getvalue(), self._start)
         else:
             stream.seek(self._start)
             parts = (stream.read(min(_STRIP, length - at)) for at in range(0, length, _STRIP))

@@ -1,11 +1,13 @@
 """Which files are images, and which library reads each."""
 
+import io
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 from xml.etree import ElementTree
 
+from rgkeras.data.radio.cutouts import is_fits
 from rgkeras.data.radio.fits_image import FITS_SUFFIXES
 from rgkeras.errors import InputError
 
@@ -50,6 +52,15 @@ class Entry(NamedTuple):
     id: str
     files: tuple[str | bytes, ...]
     may_be_mapped: bool
+
+    @property
+    def sources(self) -> list[Readable]:
+        return [io.BytesIO(file) if isinstance(file, bytes) else Path(file) for file in self.files]
+
+    @property
+    def is_fits(self) -> bool:
+        first = self.files[0]
+        return first.startswith(_SIGNATURES["FITS"]) if isinstance(first, bytes) else is_fits(first)
 
 
 def is_vector(path: Path) -> bool:
