@@ -48,7 +48,7 @@ def assert_at_place(ra, dec):
 def test_an_image_lies_where_its_frame_puts_it(tmp_path, frame, cards):
     path, (ra, dec) = tmp_path / "image.fits", in_frame(frame)
     fits.writeto(path, sky(), header(ra=ra, dec=dec, **cards))
-    assert_at_place(**sky_columns([str(path)]))
+    assert_at_place(**sky_columns([path]))
     (tmp_path / "hosts.csv").write_text("ra,dec\n150,30\n")
     assert open_data(tmp_path / "hosts.csv", image=path).read(FIRST).status.tolist() == ["ok"]
     assert_allclose(FitsImage(path, "").to_pixels(np.array([150]), np.array([30])), 149.5, 0, 0.03)

@@ -66,7 +66,7 @@ def reader(folder):
     def read(content):
         path.write_bytes(content)
         holds_only_tables(path)
-        sky_columns([str(path)])
+        sky_columns([path])
         prepare_file(path, path.name, preparations[sum(content) % 2])
 
     return read
