@@ -3,6 +3,7 @@
 import html
 import logging
 import os
+import re
 import sys
 import tempfile
 import threading
@@ -21,6 +22,9 @@ log = logging.getLogger("rgkeras")
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 _SECONDS_BETWEEN_DRAWINGS = 0.3
+# With this set in its environment, a command tells its progress in lines, for another program.
+PROGRESS_VARIABLE = "RGKERAS_PROGRESS"
+PROGRESS_LINE = re.compile(r"(?P<task>[\w ]+): (?P<percent>\d+)%")
 
 
 class _Shown(logging.Handler):
@@ -52,9 +56,21 @@ type Advance = Callable[[int], None]
 
 def progress(task: str, total: int, done: int = 0) -> AbstractContextManager[Advance]:
     """Show a bar with the time left, on a terminal or in a notebook. Yields what advances it."""
+    if total - done > 1 and os.environ.get(PROGRESS_VARIABLE):
+        return nullcontext(_in_lines(task, total, done))
     if total - done > 1 and (console.is_jupyter or console.is_terminal):
         return (_notebook_bar if console.is_jupyter else _terminal_bar)(task, total, done)
     return nullcontext(lambda steps: None)
+
+
+def _in_lines(task: str, total: int, done: int) -> Advance:
+    def advance(steps: int) -> None:
+        nonlocal done
+        before, done = 100 * done // total, done + steps
+        if (percent := 100 * done // total) > before:
+            print(f"{task}: {percent}%", file=sys.stderr)
+
+    return advance
 
 
 @contextmanager

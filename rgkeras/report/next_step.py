@@ -15,13 +15,20 @@ def next_step(
     why: str, name: str, model: Any, data: Any, options: Mapping[str, Any], *rest: Any
 ) -> NextStep:
     """`rgkeras NAME MODEL DATA`, with the options that DATA was opened with, and then the rest."""
+    words = as_typed(data, options) or ["DATA", *_options_as_typed(options)]
+    return NextStep(why, shlex.join(map(str, ["rgkeras", name, model, *words, *rest])))
+
+
+def as_typed(data: Any, options: Mapping[str, Any]) -> list[str] | None:
+    """DATA and its options as the words of a command. None for images that are in memory."""
     paths = data if isinstance(data, list | tuple) else [data]
     if not all(isinstance(each, str | os.PathLike) for each in paths):
-        paths = ["DATA"]
-    words = ["rgkeras", name, model, *paths]
-    for key, value in options.items():
-        words += _as_typed(key, value)
-    return NextStep(why, shlex.join(map(str, [*words, *rest])))
+        return None
+    return [*map(str, paths), *_options_as_typed(options)]
+
+
+def _options_as_typed(options: Mapping[str, Any]) -> list[str]:
+    return [str(word) for key, value in options.items() for word in _as_typed(key, value)]
 
 
 def _as_typed(key: str, value: Any) -> list[Any]:
