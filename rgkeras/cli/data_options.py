@@ -40,6 +40,10 @@ DATA_OPTIONS: dict[str, tuple[Any, Any]] = {
     "beam": (float, _option("ARCSECONDS", "The beam's width, if radio images do not say.")),
     "bands": (Any, _list("Use these bands: names, or numbers from 1.")),
     "band_names": (Any, _list("Name all the files' bands, in order.")),
+    "keep_clouds": (
+        bool | None,
+        _option("", "Do not apply products' cloud masks.", name="--keep-clouds"),
+    ),
     "tile": (int, _option("PIXELS", "Cut scenes into tiles of this side.")),
     "resolution": (float, _option("METRES", "Average scenes down to pixels of this side.")),
     "manual_dir": (

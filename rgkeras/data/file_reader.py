@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from rgkeras.data.earth.products import metadata_files
 from rgkeras.data.folders import single_files
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Pixels, Rows, Status
 from rgkeras.data.options import DataOptions
@@ -119,6 +120,8 @@ class FileReader(RasterReader):
     def fingerprint(self) -> str:
         files = [file for entry in self.entries for file in entry.files]
         paths = [file for file in files if isinstance(file, str)]
+        stacks = (Path(str(entry.files[0])) for entry in self.entries if len(entry.files) > 1)
+        paths += (str(path) for band in stacks for path in metadata_files(band))
         contents = [file for file in files if isinstance(file, bytes)]
         contents += (each.tobytes() for each in (self.tiles, *self.sources.values()))
         return fingerprint([*paths, *vrt_parts(paths)], sorted(self.options.items()), *contents)

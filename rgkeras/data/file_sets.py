@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rgkeras.data.file_reader import FileReader
-from rgkeras.data.folders import as_id, list_files, single_files
+from rgkeras.data.folders import as_id, list_files, single_files, with_masks
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Texts
 from rgkeras.data.labels.folders import read_folders
 from rgkeras.data.labels.names import how_picked, one_spelling, table_labels
@@ -22,7 +22,9 @@ from rgkeras.data.radio.cutouts import is_fits, sky_columns
 from rgkeras.data.radio.fits_image import holds_only_tables
 from rgkeras.data.radio.source_sets import are_mosaics, open_mosaics
 from rgkeras.data.radio.sources.survey import catalogued
+from rgkeras.data.rasters.bands import named
 from rgkeras.data.rasters.formats import HDF_ADVICE, HDF_SUFFIXES, IMAGE_SUFFIXES, Entry
+from rgkeras.data.rasters.sensors import LANDSAT_8_AND_9
 from rgkeras.data.unpacking import is_packed, unpack
 from rgkeras.errors import InputError
 from rgkeras.files import walk
@@ -70,13 +72,20 @@ def open_paths(
         raise InputError(f"{Path(hdf[0]).name}: {HDF_ADVICE}.")
     if not images and not (len(paths) == 1 and paths[0].is_file() and not was_packed):
         raise InputError(f"{name} holds no FITS, GeoTIFF, PNG or JPEG images.")
-    entries = sorted(list_files(images or files, folder))
+    entries = sorted(list_files(images or files, folder, _needs_pan(preparation, options)))
     labels, is_test = read_folders([entry.id for entry in entries], was_packed)
     opened = open_entries(name, entries, labels, preparation, options)
     assert isinstance(opened.reader, FileReader)
     opened = replace(opened, is_test=is_test[opened.reader.entry_of_row])
     may_be_fields = options.get("mosaic") is None and any(map(is_fits, images))
     return replace(opened, if_blank=_MOSAIC_ADVICE) if may_be_fields else opened
+
+
+def _needs_pan(preparation: Preparation | None, options: DataOptions) -> bool:
+    if preparation and preparation.measures:
+        return "pan" in preparation.measures
+    asked = named([str(band) for band in options.get("bands") or ()], LANDSAT_8_AND_9)
+    return preparation is not None or "pan" in asked.measures  # 0.1.0 always kept it.
 
 
 def open_file_table(
@@ -92,7 +101,7 @@ def open_file_table(
     folder = path.absolute().parent
     if options.get("mosaic") and any(map(is_fits, written)):
         return open_mosaics(str(path), [str(folder / name) for name in written], options)
-    entries = single_files((as_id(name), str(folder / name)) for name in written)
+    entries = with_masks(single_files((as_id(name), str(folder / name)) for name in written))
     labels = np.full(len(entries), UNLABELLED)
     if label_column := column_for("label", table, chosen, path):
         labels = one_spelling(table_labels(table[label_column], path))

@@ -9,18 +9,23 @@ from functools import cache
 from pathlib import Path
 
 from rgkeras.console import log
-from rgkeras.data.rasters.bands import band_file
-from rgkeras.data.rasters.formats import RASTER_SUFFIXES, Entry, vrt_parts
+from rgkeras.data.earth.products import sentinel_root
+from rgkeras.data.rasters.bands import band_file, named
+from rgkeras.data.rasters.formats import PICTURE_SUFFIXES, RASTER_SUFFIXES, Entry, vrt_parts
+from rgkeras.data.rasters.sensors import sensor_named_in
 from rgkeras.errors import InputError
 from rgkeras.tables.columns import listed
 
 _WORLD_FILES = (".wld", ".jgw", ".jpgw", ".jpegw", ".pgw", ".pngw")
 _SENTINEL_FOLDERS = re.compile(r"(^|/)R[126]0m$")
-_SENTINEL_INSIDES = re.compile(r"(^|/)GRANULE/[^/]+/IMG_DATA$")
 
 
-def list_files(paths: Sequence[str], folder: Path) -> list[Entry]:
-    """The images that these absolute paths make up, with ids relative to `folder`."""
+def list_files(paths: Sequence[str], folder: Path, with_pan: bool = False) -> list[Entry]:
+    """The images that these absolute paths make up, with ids relative to `folder`.
+
+    Args:
+        with_pan: Keep Landsat's panchromatic band, which puts the others on its finer grid.
+    """
     start = len(os.path.join(folder, ""))  # noqa: PTH118
     drawn_on = set(vrt_parts(paths))
     names = {
@@ -28,8 +33,10 @@ def list_files(paths: Sequence[str], folder: Path) -> list[Entry]:
         for path in paths
         if not drawn_on or Path(path).resolve() not in drawn_on
     }
-    scenes, rest = _join_bands(names, folder.name)
-    return scenes + single_files({names[path]: path for path in rest}.items())
+    scenes, rest = _join_bands(names, folder.name, with_pan)
+    entries = with_masks(scenes + single_files({names[path]: path for path in rest}.items()))
+    joined = {file for entry in entries for file in entry.files[1:]}
+    return [entry for entry in entries if entry.files[0] not in joined]
 
 
 def single_files(ids_and_paths: Iterable[tuple[str, str]]) -> list[Entry]:
@@ -53,7 +60,9 @@ def as_id(path: str) -> str:
     )
 
 
-def _join_bands(names: Mapping[str, str], folder_name: str) -> tuple[list[Entry], list[str]]:
+def _join_bands(
+    names: Mapping[str, str], folder_name: str, with_pan: bool
+) -> tuple[list[Entry], list[str]]:
     """Scenes of one file a band, and the files that belong to none."""
 
     def folder_of(path: str) -> str:
@@ -63,21 +72,27 @@ def _join_bands(names: Mapping[str, str], folder_name: str) -> tuple[list[Entry]
     found = {path: parts for path in rasters if (parts := band_file(Path(path).name))}
     groups: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for path in sorted(found, key=lambda path: (found[path].band, found[path].metres)):
-        groups[folder_of(path), found[path].scene].setdefault(found[path].band, path)
+        if not found[path].is_mask and (with_pan or not _is_panchromatic(path, found[path].band)):
+            groups[folder_of(path), found[path].scene].setdefault(found[path].band, path)
     scenes = {key: tuple(bands.values()) for key, bands in groups.items() if _are_bands(bands)}
     prefixes: dict[str, tuple[str, ...]] = defaultdict(tuple)
-    for folder, scene in scenes:
-        prefixes[folder] += (scene and f"{scene}_",)
+    for (folder, scene), (first, *_) in scenes.items():
+        prefixes[folder] += (scene and f"{scene}_", scene + found[first].joint)
+    roots = map(sentinel_root, prefixes)
+    products = tuple(root and f"{root}/" for root in roots if root is not None)
 
     def is_in_scene(path: str) -> bool:
         """Also true of a scene's masks, previews and coarser copies of bands."""
         if path in found:
             return (folder_of(path), found[path].scene) in scenes
-        return Path(path).name.startswith(prefixes.get(folder_of(path), ()))
+        is_preview = path.lower().endswith(PICTURE_SUFFIXES) and (
+            names[path].startswith(products) or (folder_of(path), Path(path).stem) in scenes
+        )
+        return is_preview or Path(path).name.startswith(prefixes.get(folder_of(path), ()))
 
     def scene_id(folder: str, scene: str) -> str:
-        if _SENTINEL_INSIDES.search(folder):
-            return _SENTINEL_INSIDES.sub("", folder) or scene
+        if (root := sentinel_root(folder)) is not None:
+            return root or scene
         # Where every scene has a folder to itself, those folders are names and not classes.
         parts = [folder] if folder and len(prefixes) == len(scenes) else [folder, as_id(scene)]
         return "/".join(filter(None, parts)) or as_id(folder_name)
@@ -87,6 +102,10 @@ def _join_bands(names: Mapping[str, str], folder_name: str) -> tuple[list[Entry]
         log.info(f"Ignored, as they come with a scene's bands: {listed(extras)}.")
     entries = [Entry(scene_id(*key), paths, True) for key, paths in scenes.items()]
     return entries, [path for path in names if path not in taken]
+
+
+def _is_panchromatic(path: str, band: str) -> bool:
+    return named([band], sensor_named_in(Path(path).name)).measures == ("pan",)
 
 
 def _are_bands(files: Mapping[str, str]) -> bool:
@@ -100,3 +119,29 @@ def _are_bands(files: Mapping[str, str]) -> bool:
             return scene.crs is not None and len(scene.bands.names) == len(files)
     except InputError as error:
         return not isinstance(error, DifferentGroundError)  # One bad band spoils one scene.
+
+
+def with_masks(entries: Sequence[Entry]) -> list[Entry]:
+    """Join each raster to the cloud masks that lie beside it, even if they were not given."""
+
+    @cache
+    def masks_in(folder: str) -> dict[str, str]:
+        """By scene. Sentinel-2's is in a folder beside those of its finest bands."""
+        folder = re.sub(r"R[16]0m$", "R20m", folder)
+        paths = sorted(map(str, Path(folder).glob("[!.]*")), reverse=True)
+        parts = ((band_file(Path(path).name), path) for path in paths)
+        return {its.scene: path for its, path in parts if its and its.is_mask}
+
+    def joined(entry: Entry) -> Entry:
+        folder, name = os.path.split(str(entry.files[0]))
+        if not (name.lower().endswith(RASTER_SUFFIXES) and (masks := masks_in(folder))):
+            return entry
+        parts = band_file(name)
+        mask = masks.get(parts.scene if parts else name.rpartition(".")[0])
+        return (
+            entry._replace(files=(*entry.files, mask))
+            if mask and mask not in entry.files
+            else entry
+        )
+
+    return list(map(joined, entries))

@@ -21,6 +21,7 @@ _PURPOSES = {
     "beam": "FITS images, or goes with --pixel-scale",
     "bands": "pictures, rasters and arrays",
     "band_names": "pictures, rasters and arrays",
+    "keep_clouds": "satellite products",
     "tile": "GeoTIFF scenes and pictures",
     "resolution": "scenes with a georeference",
 }
@@ -70,6 +71,7 @@ def _acting_on(images: ImageSet, options: DataOptions) -> set[str]:
         "beam": has_fits or (may_be_radio and options.get("pixel_scale")),
         "bands": has_rasters,
         "band_names": has_rasters,
+        "keep_clouds": has_rasters,
         "tile": False in are_fits,
         "resolution": is_mapped,
     }

@@ -20,5 +20,6 @@ class DataOptions(TypedDict, total=False):
     manual_dir: PathLike | None
     bands: Sequence[str | int] | None
     band_names: Sequence[str] | None
+    keep_clouds: bool | None
     tile: int | None
     resolution: float | None

@@ -48,6 +48,10 @@ class Preparation:
         resolution: Earth: metres a pixel in the training files, whatever `size` they are given.
         footprint: Earth: metres along an image's side, if the training images agreed on it.
         tile: Earth: the side, in the scenes' own pixels, if the training images were tiles.
+        measures: Earth: what each of `bands` measures, such as "red" for "B04". A model from 0.1.0
+            has none, and takes Landsat's numbers as they are stored.
+        is_reflectance: Earth: the training files were known to hold reflectance, from 0 to 1.
+        keeps_clouds: Earth: products' cloud masks are not applied.
         statistics: Earth: how values become 0–255; None for 8-bit pictures, which are used as is.
     """
 
@@ -62,6 +66,9 @@ class Preparation:
     resolution: float | None = None
     footprint: float | None = None
     tile: int | None = None
+    measures: tuple[str, ...] = ()
+    is_reflectance: bool = False
+    keeps_clouds: bool = False
     statistics: BandStatistics | None = None
 
     @property

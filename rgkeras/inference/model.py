@@ -69,7 +69,9 @@ class Model:
         check_format(self.metadata, self.path)
         self.classes: tuple[str, ...] = tuple(self.metadata["classes"])
         self.geometry = self.metadata.get("geometry", _UNSTATED.get(self.metadata["recipe"]))
-        self.preparation = Preparation.from_dict(self.metadata["preparation"])
+        # 0.1.0 read no masks, and advised a class for clouds.
+        unstated = {"keeps_clouds": any("cloud" in name.lower() for name in self.classes)}
+        self.preparation = Preparation.from_dict(unstated | self.metadata["preparation"])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.folder.absolute(),)

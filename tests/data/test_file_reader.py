@@ -79,11 +79,11 @@ def test_nothing_readable_is_a_refusal(tmp_path):
             read(tmp_path, preparation)
 
 
-@pytest.mark.parametrize("name", ["a.h5", "a.tif", "folder/a.nc"])
+@pytest.mark.parametrize("name", ["a.h5", "a.tif", "folder/a.he5"])
 def test_hdf_is_refused_by_name(tmp_path, name):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_bytes(b"\x89HDF\r\n\x1a\n" + bytes(100))
-    with pytest.raises(InputError, match="it is HDF or NetCDF"):
+    with pytest.raises(InputError, match="it is HDF"):
         read(tmp_path / name.split("/")[0])
 
 

@@ -1,12 +1,11 @@
-"""Windows of a GeoTIFF, a VRT, a picture with a world file, or one file a band, by rasterio."""
+"""Windows of a GeoTIFF, a VRT, NetCDF, a picture with a world file, or one file a band."""
 
-import re
-import warnings
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache, cached_property
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,28 +14,26 @@ import rasterio
 from numpy.typing import NDArray
 from rasterio.crs import CRS
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
-from rasterio.errors import NotGeoreferencedWarning
+from rasterio.transform import Affine, from_gcps
 from rasterio.windows import Window
 
+from rgkeras.data.earth import products
+from rgkeras.data.earth.datasets import band_name, damage_reported, data_bands, open_datasets
 from rgkeras.data.earth.places import METRES_A_DEGREE, WGS84
+from rgkeras.data.earth.products import Calibration
 from rgkeras.data.image_set import Pixels
-from rgkeras.data.rasters.bands import Bands, band_file, named, unnamed
-from rgkeras.data.rasters.formats import Readable, sniff, vrt_sources
+from rgkeras.data.rasters.bands import Bands, band_file, is_numbered, named, unnamed
+from rgkeras.data.rasters.formats import Readable
 from rgkeras.data.rasters.pictures import refuse_if_enormous
-from rgkeras.data.rasters.raster import MAX_BANDS, BandChoice, Raster
+from rgkeras.data.rasters.raster import FULL_REFLECTANCE, BandChoice, Raster
+from rgkeras.data.rasters.sensors import SENTINEL_2, is_auxiliary, masked_by, sensor_named_in
 from rgkeras.errors import InputError
 
-MAX_SCENE_SIDE = 500_000
-
-_BRIGHTEST_REFLECTANCE = 10_000
 _JPEG_BLACK = 4
 _WORTH_AVERAGING = 1.1
-# From processing baseline 04.00, Sentinel-2 adds 1,000 to every value, and the bands do not say so.
-_RAISED_SENTINEL = re.compile(r"S2._MSIL\w\w_\w+_N0[4-9]\d\d_\w+\.SAFE.GRANULE.*_B\w+\.jp2$")
+_CONTROL_POINT_ERROR = 1  # Pixels.
 
 _Masked = tuple[NDArray[Any], NDArray[np.bool_]]  # Each is (bands, rows, columns).
-
-warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
 
 
 class DifferentGroundError(InputError):
@@ -45,84 +42,77 @@ class DifferentGroundError(InputError):
 
 @contextmanager
 def open_scene(sources: Sequence[Readable]) -> Iterator[Scene]:
-    """Several sources are the bands of one scene. A scene serves one thread."""
+    """Several sources are the bands and masks of one scene. A scene serves one thread."""
     # Listing a folder on every open would make a large one quadratic.
     with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"), ExitStack() as stack:
-        with _damage_reported():
-            scene = Scene([stack.enter_context(_open(source)) for source in sources])
+        with damage_reported():
+            layers = [
+                _Layer(dataset, number, _path(source))
+                for source in sources
+                for dataset in open_datasets(source, stack)
+                for number in data_bands(dataset)
+            ]
+            scene = Scene(layers)
         yield scene
 
 
-def _open(source: Readable) -> Any:
-    driver = sniff(source)[0]
-    if driver in (None, "FITS"):
-        raise InputError("it is not a TIFF, JPEG 2000 or VRT file, or a picture")
-    if driver == "VRT":
-        if not isinstance(source, Path):
-            raise InputError("it is a VRT, which only points at other files; send a GeoTIFF")
-        vrt_sources(source)
-    return rasterio.open(source.absolute() if isinstance(source, Path) else source, driver=driver)
+def _path(source: Readable) -> Path:
+    """Content has a name at most, and no folder in which to look for metadata."""
+    if isinstance(source, Path):
+        return source.absolute()
+    return Path(os.devnull, Path(getattr(source, "name", "")).name)
 
 
-@contextmanager
-def _damage_reported() -> Iterator[None]:
-    try:
-        yield
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"its metadata are not UTF-8 ({error.object[:40]!r}); rename that with gdal_edit"
-        ) from None
-    except Exception as error:
-        # GDAL's own errors share no public class with rasterio's.
-        if not type(error).__module__.startswith("rasterio"):
-            raise
-        raise InputError(f"it is damaged ({error.__cause__ or error})") from error
+class _Layer(NamedTuple):
+    """One band of one file."""
+
+    dataset: Any
+    number: int
+    file: Path
+
+    @property
+    def dtype(self) -> str:
+        return str(self.dataset.dtypes[self.number - 1])
+
+    @property
+    def calibration(self) -> Calibration:
+        """The file's own. Reflectance is known by the kind of scale that products give it."""
+        scale, offset = self.dataset.scales[self.number - 1], self.dataset.offsets[self.number - 1]
+        is_reflectance = self.dtype.endswith("int16") and 0 < scale * FULL_REFLECTANCE < 1.01
+        return Calibration(scale, offset, is_reflectance, fills_with_zero=False)
 
 
 class Scene:
     """Bands on the pixel grid of the finest of them."""
 
-    def __init__(self, datasets: Sequence[Any]) -> None:
-        self._grid = max(datasets, key=lambda dataset: dataset.width)
-        self.width, self.height, self.transform = (
-            self._grid.width,
-            self._grid.height,
-            self._grid.transform,
-        )
-        for dataset in datasets:
-            self._check(dataset)
-        self._is_stack = len(datasets) > 1
-        self._layers = [
-            (dataset, number) for dataset in datasets for number in _data_bands(dataset)
-        ]
+    def __init__(self, layers: Sequence[_Layer]) -> None:
+        if not layers:
+            raise InputError("it has no band but transparency")
+        self._layers: list[_Layer] = []
+        self._mask_files: list[tuple[_Layer, str]] = []
+        for layer in layers:
+            parts = band_file(layer.file.name) if layer.file != layers[0].file else None
+            if parts and parts.is_mask:
+                self._mask_files.append((layer, parts.band.lower()))
+            else:
+                self._layers.append(layer)
+        finest = max(self._layers, key=lambda layer: layer.dataset.width)
+        self._grid = finest.dataset
+        self.height, self.width = self._grid.shape
+        for layer in layers:
+            if layer.dataset is not self._grid and not self._covers(layer.dataset):
+                raise DifferentGroundError(
+                    f"{layer.file.name} and {finest.file.name} cover different ground"
+                )
+        self.transform, self._stated_crs, self._is_placed = _georeference(self._grid)
+        self._sensor = sensor_named_in(finest.file.name, products.product_folder(finest.file).name)
         self._palette = self._read_palette()
         self.bands = self._name_bands()
 
-    def _check(self, dataset: Any) -> None:
-        if max(dataset.shape) > MAX_SCENE_SIDE or not 0 < dataset.count <= MAX_BANDS:
-            raise InputError(
-                f"it claims {dataset.width:,} × {dataset.height:,} pixels in {dataset.count} "
-                f"bands; the limits are {MAX_SCENE_SIDE:,} pixels a side and {MAX_BANDS} bands"
-            )
-        # GDAL would read that file or address in its place, wherever pixels are averaged down.
-        if dataset.get_tag_item("OVERVIEW_FILE", "OVERVIEWS") is not None:
-            raise InputError("it names another file for its overviews; copy it with gdal_translate")
-        pages = [text.partition("(")[2] for text in dataset.tags(ns="SUBDATASETS").values()]
-        if (count := pages.count(f"{dataset.width}P x {dataset.height}L x {dataset.count}B)")) > 1:
-            raise InputError(
-                f"it has {count} pages; save them as the bands of one page, or as files"
-            )
-        if dataset.dtypes[0].startswith("complex"):
-            raise InputError("its values are complex; save their amplitude")
-        block_bytes = np.dtype(dataset.dtypes[0]).itemsize * dataset.count
-        block_rows, block_columns = dataset.block_shapes[0]
-        refuse_if_enormous(block_rows, block_columns, block_bytes)
-        if dataset is not self._grid and not (
-            dataset.crs == self._grid.crs
-            and np.allclose(dataset.bounds, self._grid.bounds, rtol=0, atol=max(dataset.res))
-        ):
-            names = " and ".join(Path(each.name).name for each in (dataset, self._grid))
-            raise DifferentGroundError(f"{names} cover different ground")
+    def _covers(self, dataset: Any) -> bool:
+        return dataset.crs == self._grid.crs and np.allclose(
+            dataset.bounds, self._grid.bounds, rtol=0, atol=max(*dataset.res, *self._grid.res)
+        )
 
     def _read_palette(self) -> Pixels | None:
         if self._grid.colorinterp[0] != ColorInterp.palette:
@@ -133,30 +123,30 @@ class Scene:
     def _name_bands(self) -> Bands:
         if self._palette is not None:
             return unnamed(self._palette.shape[1], is_picture=True)
-        file_name = Path(self._grid.name).name
-        if self._is_stack:
-            found = [band_file(Path(dataset.name).name) for dataset, _ in self._layers]
-            return named([each.band for each in found if each], file_name)
-        descriptions, roles = _descriptions(self._grid), self._grid.colorinterp
-        names = [
-            descriptions[number - 1] or _colour_name(roles[number - 1])
-            for _, number in self._layers
-        ]
+        if len({layer.file for layer in self._layers}) > 1:
+            found = [band_file(layer.file.name) for layer in self._layers]
+            return named([each.band for each in found if each], self._sensor)
+        names = [band_name(layer.dataset, layer.number) for layer in self._layers]
         if any(names):
-            bands = named([name or f"band{at + 1}" for at, name in enumerate(names)], file_name)
+            bands = named([name or f"band{at + 1}" for at, name in enumerate(names)], self._sensor)
             if len(set(bands.names)) == len(names):
                 return bands
         return unnamed(len(names), is_picture=self._grid.dtypes[0] == "uint8")
 
     @cached_property
-    def crs(self) -> CRS | None:
+    def _grid_crs(self) -> CRS | None:
         if self.transform.is_identity:
             return None
-        if crs := self._grid.crs:
+        if crs := self._stated_crs:
             return crs if crs.is_projected or crs.is_geographic else None
         # A world file has no place for a coordinate system, and map services leave it unsaid.
-        fits_globe = (np.abs(self._grid.bounds) <= (181, 91, 181, 91)).all()
+        east = 361 if self._grid.driver == "netCDF" else 181
+        fits_globe = (np.abs(self._grid.bounds) <= (east, 91, east, 91)).all()
         return CRS.from_string(WGS84) if fits_globe and self._grid.driver != "GTiff" else None
+
+    @property
+    def crs(self) -> CRS | None:
+        return self._grid_crs if self._is_placed else None
 
     @property
     def crs_name(self) -> str:
@@ -165,10 +155,10 @@ class Scene:
     @cached_property
     def resolution(self) -> float | None:
         """Metres from one row to the next, in the map's projection."""
-        if self.crs is None:
+        if (crs := self._grid_crs) is None:
             return None
-        metres = METRES_A_DEGREE if self.crs.is_geographic else self.crs.linear_units_factor[1]
-        return float(self._grid.res[1] * metres)
+        metres = METRES_A_DEGREE if crs.is_geographic else crs.linear_units_factor[1]
+        return float(np.hypot(self.transform.b, self.transform.e) * metres)
 
     def read(
         self,
@@ -188,9 +178,9 @@ class Scene:
         refuse_if_enormous(down.total, across.total, depth * len(choice.indexes))
         inside = Window(across.start, down.start, across.length, down.length)
         shape = (down.pixels or 1, across.pixels or 1)
-        with _damage_reported():
+        with damage_reported():
             if self._palette is None:
-                values, missing = self._read_bands(choice.indexes, inside, shape, bool(window))
+                values, missing = self._read_bands(choice, inside, shape, bool(window))
             else:
                 values, missing = self._read_colours(
                     self._palette[:, choice.indexes], inside, shape
@@ -206,52 +196,83 @@ class Scene:
             missing=np.moveaxis(missing, 0, 2) if missing.any() else None,
             resolution=self.resolution and self.resolution * height / down.total,
             is_tile=bool(window),
+            is_reflectance=self._palette is None and self._is_reflectance(choice),
             is_sixteen_bit_picture=self._is_sixteen_bit_picture(values),
         )
 
     def _read_bands(
-        self, indexes: list[int], window: Window, shape: tuple[int, int], is_tile: bool
+        self, choice: BandChoice, window: Window, shape: tuple[int, int], is_tile: bool
     ) -> _Masked:
-        by_dataset = groupby((self._layers[index] for index in indexes), itemgetter(0))
+        by_dataset = groupby((self._layers[at] for at in choice.indexes), attrgetter("dataset"))
         parts = [
-            self._read_stored(dataset, [number for _, number in layers], window, shape)
+            self._read_stored(dataset, [layer.number for layer in layers], window, shape)
             for dataset, layers in by_dataset
         ]
         values, missing = (
             parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         )
-        if missing.any():
-            np.copyto(values, 0, where=missing)
-        if (is_tile or self.crs) and len(indexes) >= 3:
+        for layer, name in self._masks(choice):
+            place = self._place(layer.dataset, window)
+            codes = layer.dataset.read(layer.number, window=place, out_shape=shape)
+            missing |= masked_by(name, codes)
+        np.copyto(values, 0, where=missing)
+        if (is_tile or self.crs) and len(values) >= 3:
             # Black in every band is how most products mark gaps, whether or not they declare it.
             black = _JPEG_BLACK if self._grid.driver == "JPEG" else 0
             missing |= (values.max(axis=0) <= black) & (values.min(axis=0) >= 0)
-        scales, offsets = self._calibration[indexes].T[..., None, None].astype(np.float32)
-        if (scales != 1).any() or offsets.any():
-            values = np.multiply(values, scales, dtype=np.float32)
-            values += offsets
-            np.copyto(values, 0, where=missing)
-        return values if values.dtype == np.uint8 else values.astype(
-            np.float32, copy=False
-        ), missing
+        calibrations = self._calibrations(choice)
+        is_as_stored = all(each[:2] == (1, 0) for each in calibrations)
+        if is_as_stored and values.dtype == np.uint8:
+            return values, missing
+        values = values.astype(np.float32, copy=False)
+        for band, gaps, calibration in zip(values, missing, calibrations, strict=True):
+            calibration.apply(band, gaps)
+        return values, missing
+
+    def _masks(self, choice: BandChoice) -> list[tuple[_Layer, str]]:
+        if choice.masks is None:
+            return []
+        return [(self._layers[at], name) for at, name in choice.masks.items()] + self._mask_files
+
+    def _calibrations(self, choice: BandChoice) -> list[Calibration]:
+        """A product's are not for a model of 8-bit values, or one that learnt Landsat's numbers."""
+        model = choice.preparation
+        takes_products = model is None or (
+            model.statistics
+            and not model.statistics.eight_bit
+            and (model.measures or self._sensor is SENTINEL_2)
+        )
+        found = self._of_product if takes_products else {}
+        return [found.get(at) or self._layers[at].calibration for at in choice.indexes]
 
     @cached_property
-    def _calibration(self) -> NDArray[np.float64]:
-        """Each band's scale and offset."""
-        if self._grid.driver == "JP2OpenJPEG" and _RAISED_SENTINEL.search(self._grid.name):
-            return np.tile([1.0, -1000.0], (len(self._layers), 1))
-        return np.array([(of.scales[band - 1], of.offsets[band - 1]) for of, band in self._layers])
+    def _of_product(self) -> dict[int, Calibration | None]:
+        """For the numbered bands of reflected light whose files give no scale themselves."""
+        bands = zip(self._layers, self.bands.names, self.bands.measures, strict=False)
+        return {
+            at: products.calibration(layer.file, name, layer.dtype)
+            for at, (layer, name, measure) in enumerate(bands)
+            if layer.calibration[:2] == (1, 0) and is_numbered(name) and not is_auxiliary(measure)
+        }
+
+    def _is_reflectance(self, choice: BandChoice) -> bool:
+        calibrations = self._calibrations(choice)
+        return bool(choice.ground) and all(calibrations[at].is_reflectance for at in choice.ground)
+
+    def _place(self, dataset: Any, window: Window) -> Window:
+        """The window on a dataset whose grid may be coarser than the scene's."""
+        across, down = dataset.width / self.width, dataset.height / self.height
+        x, y, width, height = window.flatten()
+        return Window(x * across, y * down, width * across, height * down)
 
     def _read_stored(
         self, dataset: Any, numbers: list[int], window: Window, shape: tuple[int, int]
     ) -> _Masked:
-        """From a dataset whose grid may be coarser than the scene's."""
-        across, down = dataset.width / self.width, dataset.height / self.height
-        x, y, width, height = window.flatten()
+        place = self._place(dataset, window)
         request = {
-            "window": Window(x * across, y * down, width * across, height * down),
+            "window": place,
             "out_shape": (len(numbers), *shape),
-            "resampling": Resampling.average if height * down >= shape[0] else Resampling.bilinear,
+            "resampling": Resampling.average if place.height >= shape[0] else Resampling.bilinear,
         }
         values = dataset.read(numbers, **request)
         missing = np.zeros(values.shape, bool)
@@ -268,7 +289,7 @@ class Scene:
                     its_missing |= band == int(nodata)
         elif MaskFlags.all_valid not in flags and not alpha_is_data:
             missing |= dataset.read_masks(numbers, **request) == 0
-        elif alpha := sorted({*dataset.indexes} - {*_data_bands(dataset)}):
+        elif alpha := sorted({*dataset.indexes} - {*data_bands(dataset)}):
             # GDAL makes a mask of alpha only where it is the second band or the fourth.
             missing |= dataset.read(alpha[:1], **request | {"out_shape": (1, *shape)}) == 0
         return values, missing
@@ -281,7 +302,21 @@ class Scene:
 
     def _is_sixteen_bit_picture(self, values: NDArray[Any]) -> bool:
         is_plain = self._grid.dtypes[0] == "uint16" and len(self._layers) in (1, 3) and not self.crs
-        return is_plain and values.max() > _BRIGHTEST_REFLECTANCE
+        return is_plain and values.max() > FULL_REFLECTANCE
+
+
+def _georeference(dataset: Any) -> tuple[Affine, CRS | None, bool]:
+    """The grid, its system, and whether that places each pixel.
+
+    Control points, as radar comes with, may fit a grid only well enough to give the pixels' size.
+    """
+    if not dataset.transform.is_identity or len((control := dataset.gcps)[0]) < 3:
+        return dataset.transform, dataset.crs, True
+    points, crs = control
+    if (transform := from_gcps(points)).is_degenerate:
+        return dataset.transform, None, False
+    errors = [np.subtract(~transform @ (at.x, at.y), (at.col, at.row)) for at in points]
+    return transform, crs, bool(np.abs(errors).max() <= _CONTROL_POINT_ERROR)
 
 
 class _Span(NamedTuple):
@@ -312,25 +347,3 @@ def _span(start: int, length: int, limit: int, shrink: float) -> _Span:
 def _crs_name(wkt: str) -> str:
     crs = CRS.from_wkt(wkt)
     return ":".join(crs.to_authority() or ()) or str(crs.to_proj4())
-
-
-def _descriptions(dataset: Any) -> Sequence[str | None]:
-    """Names that are not UTF-8 are as good as none, and are no reason to refuse the pixels."""
-    try:
-        return dataset.descriptions
-    except UnicodeDecodeError:
-        return [None] * dataset.count
-
-
-def _data_bands(dataset: Any) -> list[int]:
-    """All but transparency. GDAL calls any fourth 8-bit band alpha, so a name overrules it."""
-    described = zip(dataset.indexes, dataset.colorinterp, _descriptions(dataset), strict=True)
-    return [
-        number
-        for number, role, description in described
-        if role != ColorInterp.alpha or (description or "alpha").lower() != "alpha"
-    ]
-
-
-def _colour_name(role: ColorInterp) -> str | None:
-    return None if role in (ColorInterp.gray, ColorInterp.undefined) else role.name

@@ -10,8 +10,9 @@ from rasterio.transform import Affine
 
 from rgkeras.arrays import linked_groups
 from rgkeras.console import log, progress
+from rgkeras.data.earth.datasets import MAX_SCENE_SIDE
 from rgkeras.data.earth.places import METRES_A_DEGREE, place_columns
-from rgkeras.data.earth.scenes import MAX_SCENE_SIDE, Scene, open_scene
+from rgkeras.data.earth.scenes import Scene, open_scene
 from rgkeras.data.image_set import Rows, Texts
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation

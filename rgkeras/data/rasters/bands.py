@@ -1,75 +1,100 @@
-"""What a raster's bands are called, which are its colours, and which of them a model needs."""
+"""What a raster's bands are called, what they measure, and which of them a model needs."""
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from rgkeras.data.preparation import RGB, Preparation
+from rgkeras.data.rasters.sensors import (
+    MASKS,
+    SENSORS,
+    SENTINEL_2,
+    STAND_INS,
+    SYNONYMS,
+    Sensor,
+    is_auxiliary,
+)
 from rgkeras.errors import InputError
 
 EUROSAT = (*(f"B{number:02}" for number in range(1, 13)), "B8A")
 
 _NUMBERED = re.compile(r"(?:s[rt]_)?b(\d\d?|8a)(?:[ _,(].*)?", re.IGNORECASE)
+_WORDS = {word for each in SENSORS for word in each.measures.values()} | {*MASKS, *SYNONYMS}
 _BAND_FILE = re.compile(
-    r"(?:(?P<scene>.*?)[-_.])??(?:s[rt]_)?(?P<band>b\d\d?|b8a|red|green|blue|nir)"
+    r"(?:(?P<scene>.*?)(?P<joint>[-_.]))??(?:s[rt]_)?"
+    rf"(?P<band>b\d\d?|b8a|{'|'.join(sorted(_WORDS - {*'rgb'}))})"
     r"(?:_(?P<metres>\d+)m)?\.(?:tiff?|jp2)",
     re.IGNORECASE,
 )
-_OLD_LANDSAT = re.compile(r"L[TE]0?[457]", re.IGNORECASE)
+_USUAL_COLOURS = ("B04", "B03", "B02")  # On Sentinel-2, and on Landsat 8 and 9.
 
 
 class BandFile(NamedTuple):
     scene: str
+    joint: str
     band: str
     metres: int
 
+    @property
+    def is_mask(self) -> bool:
+        return self.band.lower() in MASKS
+
 
 def band_file(name: str) -> BandFile | None:
-    """The parts of a name such as T33UUP_20240601_B04_10m.jp2 or LC08_…_SR_B4.TIF."""
-    found = _BAND_FILE.fullmatch(name)
-    if not found:
+    """The parts of a name such as T33UUP_20240601_B04_10m.jp2, LC08_…_SR_B4.TIF or …_SCL.tif."""
+    if not (found := _BAND_FILE.fullmatch(name)):
         return None
-    return BandFile(found["scene"] or "", found["band"].upper(), int(found["metres"] or 0))
+    parts = found.groupdict("")
+    return BandFile(
+        parts["scene"], parts["joint"], parts["band"].upper(), int(parts["metres"] or 0)
+    )
 
 
 class Bands(NamedTuple):
-    """Band names in file order.
+    """In file order.
 
     Attributes:
-        colour: Which are red, green and blue, if any are.
+        measures: Such as "red" for Landsat 8's B04. Just the name, if no sensor says more.
         are_guessed: The file did not name its bands, so only their order tells them apart.
     """
 
     names: tuple[str, ...]
-    colour: tuple[int, int, int] | None = None
+    measures: tuple[str, ...]
     are_guessed: bool = False
 
+    @property
+    def colour(self) -> tuple[int, int, int] | None:
+        """Which are red, green and blue, if any are."""
+        for colours in (RGB.bands, _USUAL_COLOURS):
+            if set(colours) <= set(self.measures):
+                red, green, blue = map(self.measures.index, colours)
+                return red, green, blue
+        return None
+
     def find(self, wanted: str | int) -> int | None:
-        """The index of the band with this name or colour, or with this number counted from 1."""
+        """The index of the band with this name or measure, or with this number counted from 1."""
         name = _standard(str(wanted))
         if name in self.names:
             return self.names.index(name)
+        measure = SYNONYMS.get(name, name)
+        for each in (measure, STAND_INS.get(measure)):
+            if each in self.measures:
+                return self.measures.index(each)
         if name in RGB.bands and self.colour:
             return self.colour[RGB.bands.index(name)]
         return int(name) - 1 if name.isdecimal() and 1 <= int(name) <= len(self.names) else None
 
     def take(self, indexes: Sequence[int]) -> Bands:
-        names = tuple(self.names[index] for index in indexes)
-        if not self.colour or not set(self.colour) <= set(indexes):
-            return Bands(names, None, self.are_guessed)
-        red, green, blue = map(indexes.index, self.colour)
-        return Bands(names, (red, green, blue), self.are_guessed)
+        names, measures = (tuple(each[at] for at in indexes) for each in self[:2])
+        return Bands(names, measures, self.are_guessed)
 
 
-def named(names: Sequence[str], file_name: str = "") -> Bands:
-    """Bands with these names. Sentinel-2 and Landsat 8 and 9 agree on which are the colours."""
-    bands = Bands(tuple(map(_standard, names)))
-    numbered = ("B03", "B02", "B01") if _OLD_LANDSAT.match(file_name) else ("B04", "B03", "B02")
-    for colours in (RGB.bands, ("r", "g", "b"), numbered):
-        if set(colours) <= set(bands.names):
-            red, green, blue = map(bands.names.index, colours)
-            return bands._replace(colour=(red, green, blue))
-    return bands
+def named(names: Sequence[str], sensor: Sensor | None = None) -> Bands:
+    """Bands with these names. Only Sentinel-2 has a B8A."""
+    names = tuple(map(_standard, names))
+    sensor = sensor or (SENTINEL_2 if "B8A" in names else None)
+    known = {**SYNONYMS, **(sensor.measures if sensor else {})}
+    return Bands(names, tuple(known.get(name, name) for name in names))
 
 
 def unnamed(count: int, is_picture: bool) -> Bands:
@@ -87,41 +112,83 @@ def rename(bands: Bands, names: Sequence[str]) -> Bands:
 
 
 def select(bands: Bands, wanted: Sequence[str | int] | None) -> list[int]:
-    """The indexes of the bands that the user asks for; all of them by default."""
+    """The indexes of the bands that the user asks for. By default, those that show the ground."""
     if not wanted:
-        return list(range(len(bands.names)))
-    return list(dict.fromkeys(_find_all(bands, wanted, wanted, "--bands asks for")))
+        ground = [at for at, measure in enumerate(bands.measures) if not is_auxiliary(measure)]
+        return ground or list(range(len(bands.names)))
+    found = [bands.find(name) for name in wanted]
+    return list(dict.fromkeys(_all_found(bands, found, wanted, "--bands asks for")))
 
 
 def as_in_training(bands: Bands, preparation: Preparation) -> Bands:
     """Give unnamed bands the names that the training files had in the same places."""
     layouts = [preparation.statistics.names] if preparation.statistics else []
+    known = dict(zip(preparation.bands, _measures(preparation), strict=True))
     for layout in (*layouts, preparation.bands):
         if bands.are_guessed and len(layout) == len(bands.names):
-            return named(layout)._replace(are_guessed=True)
+            return Bands(layout, tuple(known.get(name, name) for name in layout), True)
     return bands
 
 
 def match(bands: Bands, preparation: Preparation) -> list[int]:
-    """The index of each of the model's bands."""
-    wanted = list(preparation.bands)
-    # Colours go by role, since Landsat 7's red is B03 and Landsat 8's is B04.
-    if preparation.colour and bands.colour:
-        for channel, colour in zip(preparation.colour, RGB.bands, strict=True):
-            wanted[channel] = colour
-    return _find_all(bands, wanted, preparation.bands, "the model needs")
+    """The index of each of the model's bands.
 
-
-def _find_all(
-    bands: Bands, wanted: Sequence[str | int], shown: Sequence[str | int], asker: str
-) -> list[int]:
-    found = [bands.find(name) for name in wanted]
-    missing = [str(name) for name, index in zip(shown, found, strict=True) if index is None]
-    if missing:
-        has = f"{len(bands.names)} unnamed" if bands.are_guessed else ", ".join(bands.names)
+    They go by what they measure. Where either side does not know that, a number serves, unless the
+    numbers of the colours show that the sensors differ.
+    """
+    colours = zip(preparation.colour or (), bands.colour or (), strict=False)
+    pairs = [(preparation.bands[own], bands.names[its]) for own, its in colours]
+    differs = any(own != its and is_numbered(own) and is_numbered(its) for own, its in pairs)
+    measures = _measures(preparation)
+    if differs and any(map(is_numbered, measures)):
         raise InputError(
-            f"{asker} the bands {', '.join(missing)}, but it has {has}; "
-            "if they are there under other names, give --band-names"
+            "its sensor numbers its bands otherwise than the model's, which knows only their "
+            "numbers; train again on files that keep their product's name"
+        )
+    if differs and preparation.measures and "red" not in bands.measures:
+        raise InputError(
+            "its name does not say which sensor numbered its bands; "
+            "say what they measure, as in --band-names blue,green,red,nir"
+        )
+    found: list[int | None] = []
+    for name, measure in zip(preparation.bands, measures, strict=True):
+        index = bands.find(measure)
+        if index is None and (name, name) in zip(bands.names, bands.measures, strict=True):
+            index = bands.names.index(name)
+        found.append(None if index in found else index)
+    return _all_found(bands, found, _shown(preparation.bands, measures), "the model needs")
+
+
+def _measures(preparation: Preparation) -> list[str]:
+    measures = list(preparation.measures or named(preparation.bands).measures)
+    for channel, colour in zip(preparation.colour or (), RGB.bands, strict=False):
+        measures[channel] = colour
+    return measures
+
+
+def is_numbered(name: str) -> bool:
+    return bool(_NUMBERED.fullmatch(name))
+
+
+def _shown(names: Sequence[str], measures: Sequence[str]) -> list[str]:
+    pairs = zip(names, measures, strict=True)
+    return [name if name == measure else f"{name} ({measure})" for name, measure in pairs]
+
+
+def _all_found(
+    bands: Bands, found: Sequence[int | None], shown: Sequence[str | int], asker: str
+) -> list[int]:
+    if missing := [str(name) for name, index in zip(shown, found, strict=True) if index is None]:
+        has = ", ".join(_shown(bands.names, bands.measures))
+        is_known = bands.names != bands.measures and not bands.are_guessed
+        raise InputError(
+            f"{asker} the bands {', '.join(missing)}, but it has "
+            f"{f'{len(bands.names)} unnamed' if bands.are_guessed else has}; "
+            + (
+                "train with --bands that it has"
+                if is_known
+                else "if they are there under other names, give --band-names"
+            )
         )
     return [index for index in found if index is not None]
 

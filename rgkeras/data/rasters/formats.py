@@ -13,15 +13,15 @@ from rgkeras.errors import InputError
 
 Readable = Path | IO[bytes]
 
-RASTER_SUFFIXES = (".tif", ".tiff", ".jp2", ".vrt")
+RASTER_SUFFIXES = (".tif", ".tiff", ".jp2", ".vrt", ".nc")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif")
 PICTURE_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF")
 IMAGE_SUFFIXES = FITS_SUFFIXES + RASTER_SUFFIXES + PICTURE_SUFFIXES
 VECTOR_SUFFIXES = (".gpkg", ".geojson", ".shp")
-HDF_SUFFIXES = (".h5", ".hdf", ".hdf4", ".hdf5", ".he5", ".nc")
+HDF_SUFFIXES = (".h5", ".hdf", ".hdf4", ".hdf5", ".he5")
 
 HDF_ADVICE = (
-    "it is HDF or NetCDF, which rgkeras does not read; export the images as GeoTIFF "
+    "it is HDF, or NetCDF that is not in a .nc file; export the images as GeoTIFF "
     "(gdal_translate) or FITS"
 )
 
@@ -37,12 +37,20 @@ _SIGNATURES = {
     "GIF": (b"GIF8",),
     "VRT": (b"<VRTDataset",),
 }
-_HDF_SIGNATURES = (b"\x89HDF", b"\x0e\x03\x13\x01", b"CDF")
+_NETCDF_SIGNATURES, _HDF4_SIGNATURE = (b"\x89HDF", b"CDF"), b"\x0e\x03\x13\x01"
 _VRT_LINKS = ("sourcefilename", "sourcedataset")
 
 
+class _Content(io.BytesIO):
+    """With its file's name, which may say what sensor it is from."""
+
+    def __init__(self, content: bytes, name: str) -> None:
+        super().__init__(content)
+        self.name = name
+
+
 class Entry(NamedTuple):
-    """One image: a file, or a file a band.
+    """One image: a file, or a file a band; and after those, the files of any cloud masks.
 
     Attributes:
         files: Absolute paths, or one file's content.
@@ -55,7 +63,10 @@ class Entry(NamedTuple):
 
     @property
     def sources(self) -> list[Readable]:
-        return [io.BytesIO(file) if isinstance(file, bytes) else Path(file) for file in self.files]
+        return [
+            _Content(each, self.id) if isinstance(each, bytes) else Path(each)
+            for each in self.files
+        ]
 
     @property
     def is_fits(self) -> bool:
@@ -72,12 +83,15 @@ def sniff(source: Readable) -> tuple[str | None, bool]:
     if isinstance(source, Path):
         try:
             with source.open("rb") as file:
-                return sniff(file)
+                head = file.read(32)
         except OSError as error:
             raise InputError(f"it cannot be opened ({error.strerror})") from error
-    head = source.read(32)
-    source.seek(0)
-    if head.startswith(_HDF_SIGNATURES):
+        if source.suffix.lower() == ".nc" and head.startswith(_NETCDF_SIGNATURES):
+            return "netCDF", False
+    else:
+        head = source.read(32)
+        source.seek(0)
+    if head.startswith((*_NETCDF_SIGNATURES, _HDF4_SIGNATURE)):
         raise InputError(HDF_ADVICE)
     name = next((name for name, marks in _SIGNATURES.items() if head.startswith(marks)), None)
     is_deep_png = name == "PNG" and head[24:25] == bytes([16])

@@ -15,15 +15,18 @@ from rgkeras.data.radio.pixels import Beam, Target, prepare
 from rgkeras.data.rasters import band_statistics
 from rgkeras.data.rasters.bands import Bands, as_in_training, match, rename, select
 from rgkeras.data.rasters.pictures import is_mostly_empty, prepare_picture
+from rgkeras.data.rasters.sensors import MASKS, is_auxiliary, masked_by
 from rgkeras.errors import InputError
 
 SCALE_TOLERANCE = 1.25
 MAX_BANDS = 512
+FULL_REFLECTANCE = 10_000
 
 _MAX_NATIVE_SIZE = 1024
 _SAMPLE_SIDE = 32
 _EDGE_MISSING, _BLANK_MISSING = 0.1, 0.95
 _WRONG_LEVEL = 10
+_BEYOND_REFLECTANCE = 10
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Raster:
         resolution: Metres a pixel of `values`.
         is_sixteen_bit_picture: Its values are for display, with white at 65,535.
         is_vouched_for: The user named the bands.
+        is_reflectance: Metadata say so. It is from 0 to 1, unless the model takes 0 to 10,000.
     """
 
     values: NDArray[Any]
@@ -47,6 +51,7 @@ class Raster:
     is_tile: bool = False
     is_sixteen_bit_picture: bool = False
     is_vouched_for: bool = False
+    is_reflectance: bool = False
 
     @property
     def is_eight_bit(self) -> bool:
@@ -66,18 +71,54 @@ class Raster:
 
 
 class BandChoice(NamedTuple):
-    """Which of a file's bands to read, and the fields that they give a `Raster`."""
+    """Which of a file's bands to read, for which model, and the fields that they give a `Raster`.
+
+    Attributes:
+        masks: The name of each mask among the file's bands, by index. None to apply no masks.
+    """
 
     indexes: list[int]
     bands: Bands
     used: list[int]
     is_vouched_for: bool
+    masks: dict[int, str] | None
+    preparation: Preparation | None
+
+    @property
+    def ground(self) -> list[int]:
+        """Which of `bands` show the ground."""
+        return [at for at, measure in enumerate(self.bands.measures) if not is_auxiliary(measure)]
 
     def raster(self, values: NDArray[Any], **fields: Any) -> Raster:
-        return Raster(values, self.bands, self.used, is_vouched_for=self.is_vouched_for, **fields)
+        raster = Raster(values, self.bands, self.used, is_vouched_for=self.is_vouched_for, **fields)
+        if (factor := self._to_models_units(raster)) == 1:
+            return raster
+        factors = np.ones(len(self.indexes), np.float32)
+        factors[self.ground] = factor
+        return replace(raster, values=values * factors)
+
+    def _to_models_units(self, raster: Raster) -> float:
+        """Reflectance is written from 0 to 1, or to 10,000. If one side says which, they agree."""
+        model = self.preparation
+        if not (model and model.statistics and self.ground) or raster.is_eight_bit:
+            return 1
+        if raster.is_reflectance:
+            levels = zip(model.statistics.names, model.statistics.white, strict=True)
+            takes_counts = not model.is_reflectance and any(
+                white > _BEYOND_REFLECTANCE for name, white in levels if not is_auxiliary(name)
+            )
+            return FULL_REFLECTANCE if takes_counts else 1
+        holds_counts = model.is_reflectance and any(
+            raster.values[..., at].max() > _BEYOND_REFLECTANCE for at in self.ground
+        )
+        return 1 / FULL_REFLECTANCE if holds_counts else 1
 
     def pick(self, values: NDArray[Any], missing: NDArray[np.bool_] | None) -> Raster:
         """The raster of an image whose bands are all in memory."""
+        for index, name in (self.masks or {}).items():
+            hidden = masked_by(name, values[..., [index]])
+            missing = np.broadcast_to(hidden, values.shape) | (missing is not None and missing)
+            values = np.where(hidden, 0, values)
         if self.indexes != list(range(values.shape[2])):
             values = values[..., self.indexes]
             missing = None if missing is None else missing[..., self.indexes]
@@ -92,12 +133,27 @@ def choose_bands(bands: Bands, options: DataOptions, preparation: Preparation | 
     elif preparation:
         bands = as_in_training(bands, preparation)
     used = select(bands, options.get("bands"))
-    chosen = bands.take(used)
     if preparation and not (_takes_pictures(preparation) and len(used) == 1):
+        used = used if options.get("bands") else list(range(len(bands.names)))
         wanted = RGB if _takes_pictures(preparation) else preparation
-        used = [used[index] for index in match(chosen, wanted)]
+        used = [used[index] for index in match(bands.take(used), wanted)]
     indexes = list(range(len(bands.names))) if goes_by_position else used
-    return BandChoice(indexes, bands.take(indexes), list(map(indexes.index, used)), bool(names))
+    keeps_clouds = options.get("keep_clouds") or (preparation and preparation.keeps_clouds)
+    return BandChoice(
+        indexes,
+        bands.take(indexes),
+        list(map(indexes.index, used)),
+        bool(names),
+        None if keeps_clouds else _masks(bands, used),
+        preparation,
+    )
+
+
+def _masks(bands: Bands, used: Sequence[int]) -> dict[int, str]:
+    """Those of the dates in use, where the bands are of several."""
+    parts = [measure.partition("@") for measure in bands.measures]
+    dates = {parts[at][2] for at in used}
+    return {at: name for at, (name, _, date) in enumerate(parts) if name in MASKS and date in dates}
 
 
 def _takes_pictures(preparation: Preparation) -> bool:
@@ -107,7 +163,7 @@ def _takes_pictures(preparation: Preparation) -> bool:
 class _Sample(NamedTuple):
     """What is worth keeping of one training image."""
 
-    layout: tuple[Bands, tuple[int, ...], bool]
+    layout: tuple[Bands, tuple[int, ...], bool, bool]
     pixels: band_statistics.Values
     side: float
     resolution: float | None
@@ -123,7 +179,12 @@ def preparation_for(rasters: Iterable[Raster], is_radio: bool = False) -> Prepar
     """
     samples = [
         _Sample(
-            (raster.bands._replace(are_guessed=False), tuple(raster.used), _is_picture(raster)),
+            (
+                raster.bands._replace(are_guessed=False),
+                tuple(raster.used),
+                _is_picture(raster),
+                raster.is_reflectance,
+            ),
             raster.sample(),
             raster.side,
             raster.resolution,
@@ -138,7 +199,7 @@ def preparation_for(rasters: Iterable[Raster], is_radio: bool = False) -> Prepar
     # A few grey pictures can be given to a colour model, and so have no say.
     voters = [each for each in samples if each.is_plain_grey == are_grey]
     layout = Counter(each.layout for each in voters).most_common(1)[0][0]
-    bands, used, eight_bit = layout
+    bands, used, eight_bit, is_reflectance = layout
     chosen = bands.take(used)
     size = min(round(np.median([each.side for each in samples])), _MAX_NATIVE_SIZE)
     ground = replace(RGB, size=size, **_ground(samples))
@@ -151,7 +212,14 @@ def preparation_for(rasters: Iterable[Raster], is_radio: bool = False) -> Prepar
         raise InputError("The images are blank, or one band is; choose others with --bands.")
     colour = [used[channel] for channel in chosen.colour or ()]
     statistics = band_statistics.measure(pixels, bands.names, colour, eight_bit)
-    return replace(ground, bands=chosen.names, colour=chosen.colour, statistics=statistics)
+    return replace(
+        ground,
+        bands=chosen.names,
+        colour=chosen.colour,
+        measures=chosen.measures,
+        is_reflectance=is_reflectance,
+        statistics=statistics,
+    )
 
 
 def _is_picture(raster: Raster) -> bool:
@@ -311,7 +379,11 @@ def _doubts(raster: Raster, preparation: Preparation) -> Doubts | None:
     names = dict(enumerate(raster.bands.names)) | dict(
         zip(raster.used, preparation.bands, strict=True)
     )
-    known = [column for column, name in names.items() if name in statistics.names]
+    known = [
+        column
+        for column, name in names.items()
+        if name in statistics.names and (column in raster.used or not is_auxiliary(name))
+    ]
     index = [statistics.names.index(names[column]) for column in known]
     level_error = band_statistics.level_error(pixels[:, known], index, statistics)
     if raster.is_vouched_for:

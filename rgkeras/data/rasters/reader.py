@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -72,7 +73,7 @@ class RasterReader(ABC):
         if suited.kind == "radio" and (scale := self.options.get("pixel_scale")):
             beam = self.options.get("beam") or PIXELS_PER_BEAM * scale
             return suited_preparation(Beam(beam, beam))
-        return suited
+        return replace(suited, keeps_clouds=bool(self.options.get("keep_clouds")))
 
     def read(self, rows: Rows, preparation: Preparation) -> Prepared:
         prepared, doubts = found = self._prepare(rows, preparation)
