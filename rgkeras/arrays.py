@@ -1,5 +1,7 @@
 """Plain arrays, as every layer uses them."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -26,3 +28,17 @@ def linked_groups(pairs: Array, count: int) -> NDArray[np.intp]:
 
     links = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), (count, count))
     return connected_components(links, directed=False)[1].astype(np.intp)
+
+
+def class_order(labels: Array) -> tuple[str, ...]:
+    """The distinct labels, sorted: by value if they are all numbers, so that 2 comes before 10."""
+    names = np.unique(labels).tolist()
+    are_numbers = all(re.fullmatch(r"-?\d+(\.\d+)?", name) for name in names)
+    return tuple(sorted(names, key=float) if are_numbers else names)
+
+
+def places_in(classes: Sequence[str], labels: Array) -> NDArray[np.intp]:
+    """Each label's place among the classes; -1 if it is none of them."""
+    names, which = np.unique(labels, return_inverse=True)
+    places = {name: at for at, name in enumerate(classes)}
+    return np.array([places.get(name, -1) for name in names.tolist()], np.intp)[which]

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from rgkeras.errors import InputError
+from rgkeras.in_memory import InMemory
 
 PathLike = str | os.PathLike[str]
 
@@ -146,6 +147,9 @@ def fingerprint(paths: Iterable[PathLike], *more: object) -> str:
     """
     states: list[object] = []
     for path in paths:
+        if isinstance(path, InMemory):
+            more += (path.content,)
+            continue
         with suppress(OSError):  # A file that goes missing changes it too.
             state = os.stat(path)  # noqa: PTH116
             states.append((str(path), state.st_size, state.st_mtime_ns, state.st_ctime_ns))

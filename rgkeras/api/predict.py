@@ -1,7 +1,7 @@
 """Classify images, or the radio sources in a catalogue or a mosaic."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Unpack
@@ -12,10 +12,13 @@ from rgkeras.console import log
 from rgkeras.data.earth.geojson import check_georeferenced, write_geojson
 from rgkeras.data.image_set import ImageSet, Status
 from rgkeras.data.inputs import input_files
+from rgkeras.data.memory.results import Results, as_given
+from rgkeras.data.memory.scenes import XARRAY
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike, atomic, output, refuse_to_overwrite, refuse_to_replace
+from rgkeras.in_memory import is_a
 from rgkeras.inference.answers import Answers
 from rgkeras.inference.cluster import mapper
 from rgkeras.inference.journal import Journal, job_key, journal_for
@@ -25,8 +28,8 @@ from rgkeras.inference.scan import Scanned, Tally, scan
 from rgkeras.parallel import Mapper
 from rgkeras.report import ds9
 from rgkeras.report.gallery import PAGE_SUFFIXES, write_gallery
-from rgkeras.tables.about import About
-from rgkeras.tables.columns import Table
+from rgkeras.tables.about import About, Meaning
+from rgkeras.tables.columns import Column, Table
 from rgkeras.tables.files import check_table_suffix, write_table
 
 
@@ -43,7 +46,7 @@ def predict(
     workers: int | None = None,
     scheduler: str | None = None,
     **options: Unpack[DataOptions],
-) -> Mapping[str, Any]:
+) -> Any:
     """One row an image: `id`, `label`, `confidence`, `p_<class>`…, `novelty` and `status`.
 
     Radio sources add the columns of `sources`. A mosaic gives a row a source. A catalogue keeps its
@@ -82,7 +85,8 @@ def predict(
     if per_source and images.members is None and model.preparation.kind != "radio":
         raise InputError(f"{images.name} has no radio sources; leave out --per-source.")
 
-    rows = ResultRows(images, model.classes, per_source, keep_columns)
+    rows = ResultRows(images, model.classes, per_source, keep_columns or is_a(data, *XARRAY))
+    about = About(rows.ours, model.name, model.digest)
     needs_all = rows.lists_members or region_files or gallery
     answers = Answers(len(images) if needs_all else 0, model.classes)
     tally, labels = Tally(images.name), Counter[str]()
@@ -106,7 +110,7 @@ def predict(
             parts = list(tables)
         else:
             with atomic(out, overwrite) as scratch:
-                _write(scratch, tables, images, answers, About(rows.ours, model.name, model.digest))
+                _write(scratch, tables, images, answers, about)
         if regions:
             with output(regions, overwrite) as scratch:
                 ds9.write_regions(scratch, images, answers)
@@ -114,9 +118,14 @@ def predict(
             with output(gallery, overwrite) as scratch:
                 write_gallery(scratch, images, model, answers)
     if out is None:
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        whole = {name: _joined([part[name] for part in parts]) for name in parts[0]}
+        return as_given(data, Results(whole | {"label": model.typed(whole["label"])}, about))
     counts = {"labels": dict(sorted(labels.items())), "statuses": dict(tally.counts)}
     return counts | {"counted": images.noun, "rows": len(rows)}
+
+
+def _joined(parts: list[Column]) -> Column:
+    return Meaning.of(parts[0]).attached_to(np.concatenate(parts))
 
 
 def _write(

@@ -11,6 +11,8 @@ from rgkeras.arrays import Array
 from rgkeras.data.idle_options import refuse_any_option
 from rgkeras.data.image_set import Rows, Texts
 from rgkeras.data.inputs import input_files
+from rgkeras.data.memory.images import items_of
+from rgkeras.data.memory.results import Results
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
 from rgkeras.data.radio.source_sets import on_the_map
@@ -23,7 +25,7 @@ from rgkeras.search.index import Index
 from rgkeras.search.indexing import rows_of_components
 from rgkeras.search.ranking import from_feedback, like
 from rgkeras.search.store import Store
-from rgkeras.tables.columns import Table, listed
+from rgkeras.tables.columns import listed
 from rgkeras.tables.files import check_table_suffix, write_table
 
 MAX_K = 10_000
@@ -49,7 +51,7 @@ def search(
     sheet: PathLike | None = None,
     overwrite: bool = False,
     **options: Unpack[DataOptions],
-) -> Table:
+) -> Results:
     """The `k` best images for each query, as the columns `query`, `rank`, `id` and `score`.
 
     Args:
@@ -101,12 +103,12 @@ def search(
 
         with output(Path(sheet), overwrite) as scratch:
             write_sheet(scratch, table, index.store)
-    return table
+    return Results(table)
 
 
 def _ids_apart(index: Index, data: Data | None) -> _Queries:
-    given = [data] if isinstance(data, str) else data
-    if isinstance(given, Sequence) and all(isinstance(each, str) for each in given):
+    given = items_of(data)
+    if all(isinstance(each, str) for each in given):
         names = np.array(given, str)
         rows, is_file = index.store.rows(names), np.array([Path(name).exists() for name in names])
         if (unknown := (rows < 0) & ~is_file).any():

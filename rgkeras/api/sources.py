@@ -1,6 +1,6 @@
 """Find radio sources, and say which components each is made of."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -9,22 +9,22 @@ import numpy as np
 from rgkeras.console import log
 from rgkeras.data.image_set import SOURCE_COLUMNS, ImageSet, Rows, for_members
 from rgkeras.data.inputs import input_files
-from rgkeras.data.open import open_sources
+from rgkeras.data.memory.results import Results, as_given
+from rgkeras.data.open import Data, open_sources
 from rgkeras.data.options import DataOptions
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike, output, refuse_to_overwrite, refuse_to_replace
 from rgkeras.inference.cluster import mapper
-from rgkeras.inference.result_rows import beside
 from rgkeras.report import ds9
 from rgkeras.tables.about import About
-from rgkeras.tables.columns import Table
+from rgkeras.tables.columns import Table, beside
 from rgkeras.tables.files import check_table_suffix, write_table
 
 _CHUNK = 20_000
 
 
 def sources(
-    data: PathLike | Sequence[PathLike],
+    data: Data,
     out: PathLike | None = None,
     *,
     components: bool = False,
@@ -32,7 +32,7 @@ def sources(
     workers: int | None = None,
     scheduler: str | None = None,
     **options: Unpack[DataOptions],
-) -> Mapping[str, Any]:
+) -> Any:
     """The radio sources in mosaics, or in a source finder's catalogue. No model is needed.
 
     A row has `source`, `source_ra`, `source_dec`, `source_size`, `source_flux`, `source_snr`,
@@ -70,8 +70,9 @@ def sources(
             else:
                 yield {name: found.columns[name][rows] for name in SOURCE_COLUMNS}
 
+    about = About(["id", *SOURCE_COLUMNS, *([] if members.is_listed.any() else members.table)])
     if out is None:
-        return next(tables(len(shown) or 1))
+        return as_given(data, Results(next(tables(len(shown) or 1)), about))
     refuse_to_replace([out := Path(out)], input_files(data, found))
     if out.suffix.lower() == ds9.SUFFIX:
         shown = ds9.check_regions(out, found)
@@ -79,8 +80,7 @@ def sources(
         if out.suffix.lower() == ds9.SUFFIX:
             ds9.write_regions(scratch, found)
         else:
-            ours = ["id", *SOURCE_COLUMNS, *([] if members.is_listed.any() else members.table)]
-            write_table(scratch, tables(_CHUNK), About(ours))
+            write_table(scratch, tables(_CHUNK), about)
     return {
         "sources": len(found),
         "joined": int(np.sum(found.columns["components"] > 1)),

@@ -15,6 +15,7 @@ from rgkeras.data.held_out import is_named, open_test_set, own_test_set, without
 from rgkeras.data.idle_options import reading_options, refuse_idle_options
 from rgkeras.data.image_set import ImageSet, Status
 from rgkeras.data.labels.names import one_spelling
+from rgkeras.data.memory.images import several
 from rgkeras.data.open import Data, Labels, open_shared
 from rgkeras.data.options import DataOptions
 from rgkeras.errors import InputError
@@ -55,7 +56,8 @@ def train(
     The same call resumes an unfinished run, and returns at once from a finished one.
 
     Args:
-        labels: Tables of `id,label`; or how many of DATA's labels to keep, hiding the rest.
+        labels: Tables of `id,label`, or a label an image; or how many of DATA's labels to keep,
+            hiding the rest.
         choose: Keep the labels of the images that `suggest` would pick, not of random ones.
         random: The labelled images were drawn uniformly at random; or, with a number, draw them so
             and not class by class. Only such labels tell an archive's shares and accuracy.
@@ -70,7 +72,7 @@ def train(
 
     started, run = time.monotonic(), RunFolder(Path(out))
     count = int(labels) if isinstance(labels, Integral) else None
-    named: list[Data] = pool if isinstance(pool, list) else [] if pool is None else [pool]
+    named: list[Data] = [] if pool is None else several(pool)
     is_census = labels is None and is_named(data)
     picking = Picking(count, choose, random, is_census, bool(options.get("classes")))
     if no_pool and named:
@@ -111,6 +113,8 @@ def train(
         "no_pool": no_pool,
         "compare": compare,
     }
+    if list(images.classes) != sorted(images.classes):  # 0.1.0 put 10 before 2.
+        identity["class order"] = "numeric"
     if random_ids:
         identity["random labels"] = len(random_ids)
     record = plan.record(images, pools, **identity, **{"images or labels": inputs.digest})
@@ -137,7 +141,7 @@ def train(
             "test": (tested.title if tested else "", inputs.test),
             "hidden": (f"{images.title}, whose labels were hidden", hidden),
         }
-        record["labels_picked"] = picked.value
+        record |= {"labels_picked": picked.value, "label_type": images.label_type}
         baseline = train_baseline(trainer, subsets) if compare else None
         why = "See how far it can be trusted on the archive"
         step = next_step(

@@ -32,7 +32,7 @@ def predict(
     if out is None:
         columns = (result[key].tolist() for key in ("id", "label", "confidence", "status"))
         for name, label, confidence, status in zip(*columns, strict=True):
-            print(f"{name}\t{label}\t{confidence:.3f}" if label else f"{name}\t({status})")
+            print(f"{name}\t{label}\t{confidence:.3f}" if status == "ok" else f"{name}\t({status})")
     else:
         _print_counts(result, out)
     for what, path in (("Regions", regions), ("Gallery", gallery)):

@@ -98,7 +98,7 @@ def open_file_table(
         return None
     table = {name: values[texts(table[file_column]) != ""] for name, values in table.items()}
     written = [name.replace("\\", "/") for name in texts(table[file_column]).tolist()]
-    folder = path.absolute().parent
+    folder = path.parent.absolute()
     if options.get("mosaic") and any(map(is_fits, written)):
         return open_mosaics(str(path), [str(folder / name) for name in written], options)
     entries = with_masks(single_files((as_id(name), str(folder / name)) for name in written))

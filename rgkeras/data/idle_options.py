@@ -9,6 +9,7 @@ from rgkeras.data.options import DataOptions
 from rgkeras.data.radio.mosaics import MosaicReader
 from rgkeras.data.rasters.reader import RasterReader
 from rgkeras.errors import InputError
+from rgkeras.tables.columns import INPUT_ROW
 
 # What each option acts on. Those not here act on anything.
 _PURPOSES = {
@@ -59,7 +60,9 @@ def _acting_on(images: ImageSet, options: DataOptions) -> set[str]:
     are_fits = {entry.is_fits for entry in entries}
     has_fits = True in are_fits or isinstance(reader, MosaicReader)
     has_rasters = isinstance(reader, RasterReader) and are_fits != {True}
-    is_listed = is_table_of_data(Path(images.name))
+    is_listed = is_table_of_data(Path(images.name)) or INPUT_ROW in (
+        images.members.table if images.members else images.columns
+    )
     may_be_radio = has_rasters and not is_mapped
     acts = {
         "classes": images.is_labelled.any(),

@@ -3,17 +3,19 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rgkeras.arrays import class_order
 from rgkeras.data.point_sources import is_point_source
 from rgkeras.data.preparation import Preparation
 
 Pixels = NDArray[np.uint8]
 Rows = NDArray[np.intp]
 Texts = NDArray[np.str_]
+LabelType = Literal["text", "int", "float", "bool"]
 
 UNLABELLED = ""
 # Among the `columns` of a set of radio sources.
@@ -138,6 +140,7 @@ class ImageSet:
         picked: How each came to be labelled, in lower case, such as "random" or "suggested".
             Blank where nothing says, and where there is no label.
         is_test: Whether it lies in a folder that sets test images apart.
+        label_type: What the labels were, if they came from Python. Here they are always text.
     """
 
     name: str
@@ -154,6 +157,7 @@ class ImageSet:
     if_blank: str = ""
     picked: Texts = field(default_factory=lambda: np.array(""))
     is_test: NDArray[np.bool_] = field(default_factory=lambda: np.array(False))
+    label_type: LabelType = "text"
 
     def __post_init__(self) -> None:
         for name in ("picked", "is_test"):
@@ -220,7 +224,7 @@ class ImageSet:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return tuple(np.unique(self.labels[self.is_labelled]).tolist())
+        return class_order(self.labels[self.is_labelled])
 
     def preparation(self) -> Preparation:
         return self.reader.preparation(self.rows)

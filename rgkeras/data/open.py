@@ -1,10 +1,9 @@
 """DATA, whatever it is, as an image set; and labels, whatever they are, on one."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,6 +19,21 @@ from rgkeras.data.labels.placing import (
     with_every_place,
     with_labels,
 )
+from rgkeras.data.memory.images import (
+    as_files,
+    is_image,
+    items_of,
+    name_of,
+    open_held,
+    with_held_mosaics,
+)
+from rgkeras.data.memory.labels import (
+    apart_from_labels,
+    label_files,
+    place_in_turn,
+    type_in_table,
+    type_of_labels,
+)
 from rgkeras.data.named.packs import is_tfds_name, open_tfds
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
@@ -30,12 +44,14 @@ from rgkeras.data.rasters.arrays import open_arrays, open_npy
 from rgkeras.data.rasters.formats import is_vector
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
+from rgkeras.in_memory import InMemory, as_path
 from rgkeras.parallel import Mapper
 from rgkeras.tables.columns import listed
 from rgkeras.tables.where import matching
 
-Data = ImageSet | PathLike | Sequence[PathLike] | NDArray[Any] | tuple[NDArray[Any], ArrayLike]
-Labels = PathLike | Sequence[PathLike]
+# Each may also be an object of astropy, pandas, xarray or rasterio; see docs/api.md.
+Data = ImageSet | PathLike | Sequence[PathLike] | NDArray[Any] | Any
+Labels = PathLike | Sequence[PathLike] | ArrayLike | Any
 
 MIN_TILE, MAX_TILE = 8, 1024
 
@@ -47,27 +63,25 @@ def open_data(
 
     Args:
         data: A file, folder, archive or table; several files or folders; a TFDS name, unless a
-            path of that name exists; an array of images; or such an array and its labels.
+            path of that name exists; an object in memory, as docs/api.md lists; or a pair of such
+            DATA and its labels.
         preparation: Of the model that will read the images, if there is one already. Scenes are
             then cut into tiles that cover the same ground as its training images.
     """
     return open_labelled(data, None, preparation, options)
 
 
-def open_sources(
-    data: PathLike | Sequence[PathLike], mapper: Mapper, options: DataOptions
-) -> ImageSet:
+def open_sources(data: Data, mapper: Mapper, options: DataOptions) -> ImageSet:
     """A catalogue, which needs no mosaics here; or FITS images, which are mosaics at any size."""
-    _check(options)
-    given = [data] if isinstance(data, str | os.PathLike) else data
-    if not len(given) or not all(isinstance(each, str | os.PathLike) for each in given):
+    options = _checked(options)
+    if not (paths := as_files(data)):
         raise InputError(f"DATA must be a catalogue, or FITS mosaics; got {data!r:.60}.")
-    paths = [Path(each) for each in given]
     if len(paths) == 1 and is_table_of_data(paths[0]):
         found = catalogue_sources(paths[0], options)
     else:
-        name, files, _ = find_files(paths)
-        if not any(map(is_fits, files)):
+        is_held = isinstance(paths[0], InMemory)
+        name, files = (name_of(paths), paths) if is_held else find_files(paths)[:2]
+        if not any(is_fits(as_path(file).name) for file in files):
             raise InputError(
                 f"{name} is neither a catalogue nor FITS images, so it has no sources."
             )
@@ -98,34 +112,47 @@ def open_shared(
     Args:
         to_score: An image is listed once for each labelled place that it holds.
     """
+    data, own_labels = apart_from_labels(data)
+    labels = own_labels if labels is None else labels
     if isinstance(data, ImageSet) and labels is None:
         return data
-    _check(options)
+    options = _checked(options)
     images = data if isinstance(data, ImageSet) else _open(data, preparation, options)
     if images.members is not None and not len(images):
         raise InputError(f"{images.name} has no sources, only noise or sidelobes; give other DATA.")
     if labels is not None:
-        parts = _all_placed(images, labels, options.get("columns"))
-        by_place = to_score and any(part.is_of_places for part in parts)
-        images = (with_every_place if by_place else with_labels)(images, parts)
+        images = _labelled(images, data, labels, options.get("columns"), to_score)
     return _chosen(images, options)
 
 
-def read_labels(images: ImageSet, path: Labels, **options: Unpack[DataOptions]) -> ImageSet:
+def read_labels(images: ImageSet, labels: Labels, **options: Unpack[DataOptions]) -> ImageSet:
     """The images with the labels of one or more tables of ids or of positions, or vector files.
 
     Images that no file labels have none. Of the options, `columns` and `classes` apply.
     """
-    parts = _all_placed(images, path, options.get("columns"))
-    return keep_classes(with_labels(images, parts), options.get("classes"))
+    labelled = _labelled(images, images, labels, options.get("columns"), to_score=False)
+    return keep_classes(labelled, options.get("classes"))
 
 
-def _all_placed(images: ImageSet, path: Labels, chosen: Mapping[str, str] | None) -> list[Placed]:
-    paths = [path] if isinstance(path, str | os.PathLike) else path
-    if not len(paths) or not all(isinstance(each, str | os.PathLike) for each in paths):
-        raise InputError(f"Labels must be a table's path, or a list of those; got {path!r:.60}.")
+def _labelled(
+    images: ImageSet, data: Data, labels: Labels, chosen: Mapping[str, str] | None, to_score: bool
+) -> ImageSet:
+    if paths := label_files(labels, images):
+        parts = _all_placed(images, paths, chosen)
+        label_type, *others = {type_in_table(path, chosen) for path in paths}
+        label_type = "text" if others else label_type
+    else:
+        parts, label_type = [place_in_turn(images, data, labels)], type_of_labels(labels)
+    by_place = to_score and any(part.is_of_places for part in parts)
+    images = (with_every_place if by_place else with_labels)(images, parts)
+    return replace(images, label_type=label_type)
+
+
+def _all_placed(
+    images: ImageSet, paths: Sequence[Path], chosen: Mapping[str, str] | None
+) -> list[Placed]:
     parts, idle = [], []
-    for each in dict.fromkeys(map(Path, paths)):
+    for each in paths:
         try:
             parts.append(_placed(images, each, chosen))
         except NothingLabelledError as error:
@@ -187,7 +214,7 @@ def _chosen(images: ImageSet, options: DataOptions) -> ImageSet:
     return keep_classes(images, options.get("classes"))
 
 
-def _check(options: DataOptions) -> None:
+def _checked(options: DataOptions) -> DataOptions:
     if unknown := options.keys() - DataOptions.__annotations__.keys():
         raise InputError(f"There is no option {listed(sorted(unknown))}.")
     tile, resolution = options.get("tile"), options.get("resolution")
@@ -195,24 +222,36 @@ def _check(options: DataOptions) -> None:
         raise InputError(f"--tile must lie from {MIN_TILE} to {MAX_TILE} pixels; got {tile}.")
     if resolution is not None and not 0 < resolution < np.inf:
         raise InputError(f"--resolution must be a positive number of metres; got {resolution}.")
+    return with_held_mosaics(options)
 
 
 def _open(data: Any, preparation: Preparation | None, options: DataOptions) -> ImageSet:
-    match data:
-        case np.ndarray():
-            return open_arrays(data, None, options)
-        case (np.ndarray() as images, labels) if images.ndim > 2 and np.ndim(labels) < 3:
-            return open_arrays(images, labels, options)
-        case str() | os.PathLike():
-            return _open_path(os.fspath(data), preparation, options)
-        case [str() | os.PathLike() as only]:
-            return _open_path(os.fspath(only), preparation, options)
-        case [_, *_] if all(isinstance(each, str | os.PathLike) for each in data):
-            return open_paths([Path(each) for each in data], preparation, options)
+    match as_files(data):
+        case [InMemory(parsed=None), *_] as files:
+            return open_held(cast(list[InMemory], files), preparation, options)
+        case [InMemory() as table]:
+            opened = _open_table(table, preparation, options)
+            return replace(opened, label_type=type_in_table(table, options.get("columns")))
+        case [only]:
+            return _open_path(data if isinstance(data, str) else str(only), preparation, options)
+        case [*paths]:
+            return open_paths(paths, preparation, options)
+    items = items_of(data)
+    if items and all(isinstance(each, np.ndarray) or is_image(each) for each in items):
+        bands = len(preparation.bands) if preparation else None
+        if items[0] is data and not is_image(data, bands):
+            return open_arrays(data, options)
+        return open_arrays(list(map(np.asanyarray, items)), options)
     raise InputError(
-        "DATA must be a path, a list of paths, a data set's name, an array of images, or "
-        f"(images, labels); got {data!r:.60}."
+        "DATA must be a path, a data set's name, a table, an image, or a list of paths or of "
+        f"images; got {data!r:.60}."
     )
+
+
+def _open_table(path: Path, preparation: Preparation | None, options: DataOptions) -> ImageSet:
+    if options.get("image"):
+        return open_catalogue(path, **options)
+    return open_file_table(path, preparation, options) or open_catalogue(path, **options)
 
 
 def _open_path(text: str, preparation: Preparation | None, options: DataOptions) -> ImageSet:
@@ -224,7 +263,5 @@ def _open_path(text: str, preparation: Preparation | None, options: DataOptions)
     if path.is_file() and path.suffix.lower() == ".npy":
         return open_npy(path, options)
     if is_table_of_data(path):
-        if options.get("image"):
-            return open_catalogue(path, **options)
-        return open_file_table(path, preparation, options) or open_catalogue(path, **options)
+        return _open_table(path, preparation, options)
     return open_paths([path], preparation, options)

@@ -4,6 +4,7 @@ from itertools import count
 
 import numpy as np
 
+from rgkeras.arrays import places_in
 from rgkeras.console import counted
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Status
 from rgkeras.diagnostics.diagnosis import Archive, Diagnosis, Known
@@ -34,7 +35,7 @@ def examine(model: Model, images: ImageSet, tally: Tally, seed: int) -> tuple[Di
                     chunk.probabilities[kept],
                     chunk.status[kept] == Status.OK,
                     chunk.status[kept] == Status.UNFAMILIAR,
-                    np.where(learnt == UNLABELLED, -1, np.searchsorted(model.classes, learnt)),
+                    places_in(model.classes, learnt),
                     chunk.embedding[kept[turn[start + kept] < SAMPLE]],
                 )
             )
@@ -59,7 +60,7 @@ def _known(model: Model) -> Known:
     has_label, directions = reference.labels != UNLABELLED, unit(reference.embeddings)
     return Known(
         directions[has_label],
-        np.searchsorted(model.classes, reference.labels[has_label]),
+        places_in(model.classes, reference.labels[has_label]),
         reference.out_of_fold,
         Picked(model.metadata["labels_picked"]),
         reference.is_random,

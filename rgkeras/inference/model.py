@@ -114,6 +114,18 @@ class Model:
         folder = self.folder.resolve()
         return f"{folder.parent.name}/{folder.name}" if folder.name.isdecimal() else folder.name
 
+    def typed(self, labels: Texts) -> Array:
+        """Labels in the type that training was given. No label is -1, NaN, or for truths, None."""
+        match self.metadata.get("label_type"):
+            case "int":
+                return np.where(labels == "", "-1", labels).astype(np.int64)
+            case "float":
+                return np.where(labels == "", "nan", labels).astype(np.float64)
+            case "bool":
+                truths = labels == "True"
+                return np.where(labels == "", np.array(None), truths) if "" in labels else truths
+        return labels
+
     @property
     def width(self) -> int:
         """Of the embedding."""

@@ -8,7 +8,7 @@ from rgkeras.data.image_set import SOURCE_COLUMNS, ImageSet, Rows, Texts, for_me
 from rgkeras.data.radio.mosaics import MosaicReader
 from rgkeras.inference.answers import Answers
 from rgkeras.inference.scan import Scanned
-from rgkeras.tables.columns import Table, plain_name
+from rgkeras.tables.columns import Table, beside
 
 _CHUNK = 4096
 
@@ -69,15 +69,3 @@ def _own_columns(images: ImageSet) -> Table:
         return images.own_columns
     rows = survey.summary.brightest[images.rows]
     return {name: values[rows] for name, values in survey.members.table.items()}
-
-
-def beside(ours: Table, theirs: Table) -> Table:
-    """The user's columns after ours. One whose name is taken gets `input_` before it."""
-    table, taken = dict(ours), set(map(plain_name, ours))
-    for name, values in theirs.items():
-        if plain_name(name) in taken:
-            name = f"input_{name}"
-            while name in theirs or name in table:
-                name = f"input_{name}"
-        table[name] = values
-    return table

@@ -36,7 +36,8 @@ def describe_source(data: Data, options: DataOptions) -> tuple[str, str]:
     def located(value: Any) -> Any:
         if isinstance(value, str | os.PathLike):
             return str(Path(value).resolve() if Path(value).exists() else value)
-        return [located(each) for each in value] if isinstance(value, list | tuple) else None
+        paths = [located(each) for each in value] if isinstance(value, list | tuple) else [None]
+        return None if None in paths else paths
 
     # Which rows were chosen is no part of where an image comes from.
     kept = {

@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -36,13 +36,33 @@ def read_with_astropy(path: Path, form: str) -> dict[str, Column]:
         with without_warnings(), path.open("rb") as file:
             source = file if form == "fits" else path  # astropy would leave a damaged one open.
             table = astropy.table.Table.read(source, format=form, **settings.get(form, {}))
-            columns = (astropy.table.MaskedColumn(table[name]) for name in table.columns)
-            return {
-                column.name: _meaning(column, number, table.meta).attached_to(_plain(column))
-                for number, column in enumerate(columns, 1)
-            }
+            return astropy_columns(table, table.colnames)
     except Exception as error:  # Each of astropy's parsers fails in its own way.
         raise InputError(f"{path} cannot be read as a table: {error}") from None
+
+
+def astropy_columns(table: Any, names: Container[str]) -> dict[str, Column]:
+    from astropy.table import MaskedColumn
+
+    columns = {}
+    for number, (name, given) in enumerate(table.columns.items(), 1):
+        if name in names:
+            is_mixin = not isinstance(given, np.ndarray)  # Such as a Time.
+            column = MaskedColumn([*map(str, given)] if is_mixin else given)
+            columns[name] = _meaning(column, number, table.meta).attached_to(plain_column(column))
+    return columns
+
+
+def astropy_column(name: str, values: Column, meaning: Meaning) -> Any:
+    import astropy.table
+
+    with without_warnings():  # About units that are not standard.
+        column = astropy.table.Column(
+            values.view(values.dtype.str), name, unit=meaning.unit or None
+        )
+    column.description = _printable(" ".join(meaning.description.split())) or None
+    column.meta = {"ucd": meaning.ucd} if meaning.ucd else {}
+    return column
 
 
 def _refuse_impossible_counts(path: Path) -> None:
@@ -60,9 +80,10 @@ def _meaning(column: Any, number: int, header: dict[str, Any]) -> Meaning:
     return Meaning(str(description or ""), str(ucd or ""), str(column.unit or "").strip("-"))
 
 
-def _plain(column: Any) -> Column:
-    values, blank = np.array(column.data.data), np.ma.getmaskarray(column)
-    if values.dtype.kind == "O":
+def plain_column(column: Any) -> Column:
+    """A masked array as numbers with NaN for a blank, or else as text."""
+    values, blank = np.array(np.ma.getdata(column)), np.ma.getmaskarray(column)
+    if values.dtype.kind in "OMmT":
         values = np.array(
             [cell.decode() if isinstance(cell, bytes) else str(cell) for cell in values], str
         )
@@ -95,12 +116,10 @@ def write_with_astropy(path: Path, chunks: Iterable[Table], form: str, about: Ab
             parts.setdefault(name, []).append(values)
     table = astropy.table.Table(meta={k: _printable(v) for k, v in about.keywords().items()})
     with without_warnings():  # About units and names that are not standard.
-        for name, (description, ucd, unit) in meanings.items():
-            values = np.concatenate(parts.pop(name))
-            column = astropy.table.Column(values.view(values.dtype.str), name, unit=unit or None)
-            column.description = _printable(" ".join(description.split())) or None
-            column.meta = {"ucd": ucd} if ucd else {}
-            table.add_column(column, copy=False)
+        for name, meaning in meanings.items():
+            table.add_column(
+                astropy_column(name, np.concatenate(parts.pop(name)), meaning), copy=False
+            )
         if form == "votable":
             _write_votable(path, table)
         elif form == "fits":

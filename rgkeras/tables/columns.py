@@ -18,6 +18,7 @@ from rgkeras.errors import InputError
 Column = NDArray[Any]
 Table = Mapping[str, Column]
 TEXT = np.dtypes.StringDType()
+INPUT_ROW = "input_row"  # A column that numbers the rows of a table in memory.
 
 # The usual names of each column that has a meaning here, best first, as `plain_name` spells them.
 FILE_NAMES = ("file", "filename", "path", "filepath", "image", "imagename", "imagepath")
@@ -179,3 +180,15 @@ def listed(names: Sequence[Any] | Column, most: int = 5) -> str:
     """The first few names, for a message."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(str(name) for name in names[:most]) + rest
+
+
+def beside[T](ours: Mapping[str, T], theirs: Mapping[str, T]) -> dict[str, T]:
+    """The user's columns after ours. One whose name is taken gets `input_` before it."""
+    table, taken = dict(ours), set(map(plain_name, ours))
+    for name, values in theirs.items():
+        if plain_name(name) in taken:
+            name = f"input_{name}"
+            while name in theirs or name in table:
+                name = f"input_{name}"
+        table[name] = values
+    return table

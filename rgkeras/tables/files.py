@@ -10,6 +10,7 @@ import numpy as np
 
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike, atomic
+from rgkeras.in_memory import InMemory, as_path
 from rgkeras.tables.about import About
 from rgkeras.tables.astronomical import read_with_astropy, write_with_astropy
 from rgkeras.tables.columns import Column, Table, listed, texts
@@ -42,12 +43,14 @@ def read_table(
     Numbers come as numbers, with NaN for a blank; with `as_text`, every cell comes as text.
     Ids and labels stay as typed: 1.10 does not become 1.1. `chosen` is the option `columns`.
     """
-    path = Path(path)
+    path = as_path(path)
     if not path.is_file():
         raise InputError(f"{path} is not a file; give the path of a table.")
     if _suffix(path) in _SPREADSHEETS:
         raise InputError(f"{path} is a workbook; save its sheet as CSV UTF-8.")
-    if _suffix(path) in _ASTROPY_FORMATS:
+    if isinstance(path, InMemory):
+        table = path.parsed
+    elif _suffix(path) in _ASTROPY_FORMATS:
         table = read_with_astropy(path, _ASTROPY_FORMATS[_suffix(path)])
     else:
         try:

@@ -48,6 +48,7 @@ def finish_run(
     }
     for_inference = {
         "geometry": trainer.recipe.geometry,
+        "label_type": record.get("label_type", "text"),
         "preparation": trainer.preparation.to_dict(),
     }
     for each in filter(None, (trainer, baseline)):

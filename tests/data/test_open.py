@@ -104,7 +104,7 @@ def test_an_id_like_a_formula_stays_text_and_finds_its_image(tmp_path):
         (["set", "gone.png"], {}, "gone.png is not a file or a folder"),
         ("twice.csv", {}, "has a.png more than once"),
         ([], {}, "DATA must be a path"),
-        (np.zeros((32, 32, 3)), {}, r"got float64 of shape \(32, 32, 3\)"),
+        (np.zeros((3, 3, 32)), {}, r"got float64 of shape \(3, 3, 32\)"),
         (np.zeros((2, 3, 32, 32)), {}, "rows, columns, bands"),
         ((np.zeros((2, 8, 8)), [1]), {}, "2 images need as many labels"),
         ("set", {"tile": 0}, "--tile must lie from 8 to 1024"),

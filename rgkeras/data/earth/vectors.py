@@ -14,6 +14,7 @@ from pyproj import CRS
 
 from rgkeras.arrays import Array
 from rgkeras.errors import InputError
+from rgkeras.in_memory import InMemory
 from rgkeras.tables.columns import Column, Table, listed
 
 _SIGNATURES = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
@@ -36,6 +37,8 @@ class Layer(NamedTuple):
 
 def read_layer(path: Path, is_wanted: Callable[[Sequence[str]], object] = bool) -> Layer:
     """The features of a file. Of several layers, it takes the one whose fields are wanted."""
+    if isinstance(path, InMemory):
+        return path.parsed
     if not path.is_file():
         raise InputError(f"{path} is not a file; give the path of a layer.")
     try:

@@ -19,6 +19,7 @@ from rgkeras.data.radio.fits_image import FitsImage, holds_only_tables
 from rgkeras.data.sky import unit_vectors
 from rgkeras.errors import InputError, stop_if_machine_fault
 from rgkeras.files import PathLike, walk
+from rgkeras.in_memory import as_path
 from rgkeras.tables.columns import listed
 
 # What CASA, WSClean, DDFacet, ASKAPsoft, Miriad, PyBDSF, BANE and Selavy write beside an image.
@@ -42,7 +43,7 @@ def is_mosaic(path: Path) -> bool:
 def find_mosaics(images: PathLike | Sequence[PathLike], quietly: bool = False) -> list[Path]:
     """The sky images that these files, folders and patterns name. Links are followed."""
     found = []
-    for image in map(Path, [images] if isinstance(images, str | os.PathLike) else images):
+    for image in map(as_path, [images] if isinstance(images, str | os.PathLike) else images):
         if image.is_file():
             found.append(image)
             continue

@@ -64,7 +64,7 @@ class MosaicReader:
         self._open = lru_cache(_OPEN_FILES)(lambda path: FitsImage(path, str(path)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        paths, seen = list(map(Path.absolute, self.paths)), set(map(Path.absolute, self._seen))
+        paths, seen = [path.absolute() for path in self.paths], set(map(Path.absolute, self._seen))
         return MosaicReader, (paths, self.targets, self.options, None, seen)
 
     @cached_property
@@ -77,7 +77,7 @@ class MosaicReader:
 
     def fingerprint(self) -> str:
         sky = (each.tobytes() for each in self.targets)
-        return fingerprint(map(Path.resolve, self.paths), self.options.get("beam"), *sky)
+        return fingerprint((path.resolve() for path in self.paths), self.options.get("beam"), *sky)
 
     def read(self, rows: Rows, preparation: Preparation) -> Prepared:
         model_scale_and_beam(preparation)  # The wrong kind of model is no fault of any one row.

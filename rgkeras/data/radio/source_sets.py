@@ -21,6 +21,7 @@ from rgkeras.data.radio.mosaics import MosaicReader, Targets
 from rgkeras.data.radio.sources.survey import Survey, catalogued, searched
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
+from rgkeras.in_memory import as_path
 from rgkeras.parallel import Mapper, in_order
 
 LARGEST_CUTOUT = 1024  # Pixels along the longer side.
@@ -53,22 +54,26 @@ def catalogue_sources(path: PathLike, options: DataOptions) -> ImageSet:
 
 
 def open_mosaics(
-    name: str, files: Iterable[str], options: DataOptions, mapper: Mapper = in_order
+    name: str, files: Iterable[PathLike], options: DataOptions, mapper: Mapper = in_order
 ) -> ImageSet:
     """One image for each source that is found in the FITS images among these files."""
-    if not (mosaics := without_by_products(sorted(filter(is_mosaic, map(Path, files))))):
+    if not (mosaics := without_by_products(sorted(filter(is_mosaic, map(as_path, files))))):
         raise InputError(f"{name} holds no FITS image.")
     note = f"sources found in {len(mosaics):,} mosaic{'s' * (len(mosaics) > 1)}"
     return _image_set(name, searched(mosaics, options, mapper), mosaics, options, (note,))
 
 
-def are_mosaics(files: Iterable[str], options: DataOptions) -> bool:
+def are_mosaics(files: Iterable[PathLike], options: DataOptions) -> bool:
     """Whether these files are to be searched for sources, and not taken for one source each."""
-    paths = list(filter(is_fits, files))
+    paths = [
+        as_path(file)
+        for file in files
+        if is_fits(file if isinstance(file, str) else as_path(file).name)
+    ]
     if (chosen := options.get("mosaic")) is not None:
         return chosen and bool(paths)
     is_large: dict[Path, bool] = {}
-    for path in map(Path, paths):
+    for path in paths:
         with suppress(InputError):  # Whichever reader gets it will say what is wrong.
             is_large[path] = max(FitsImage(path, str(path)).shape) > LARGEST_CUTOUT
     if not any(is_large.values()):

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from rgkeras.arrays import class_order, places_in
 from rgkeras.training.sets.splits import folds
 from rgkeras.training.sets.stored import StoredImages
 
@@ -28,10 +29,10 @@ class Subsets:
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
-        return tuple(np.unique((self.labelled + self.validation).labels).tolist())
+        return class_order((self.labelled + self.validation).labels)
 
     def targets(self, images: StoredImages) -> NDArray[np.int32]:
-        return np.searchsorted(self.classes, images.labels).astype(np.int32)
+        return places_in(self.classes, images.labels).astype(np.int32)
 
     def folds(self, seed: int) -> list[NDArray[np.bool_]]:
         return folds(self.labelled.labels, self.labelled.groups, FOLDS, seed)

@@ -52,7 +52,7 @@ def read_positions(table: Table, chosen: Mapping[str, str], source: object) -> P
             f"{source}: columns {lon} and {lat} are of different frames; "
             "name a pair with --columns ra=NAME,dec=NAME."
         )
-    frame = frame or (named.pop() if named else _declared(Path(str(source)), lon)) or ICRS
+    frame = frame or (named.pop() if named else _declared(source, lon)) or ICRS
     longitude = position(table[lon], lon, source, limit=360, in_hours=frame.is_equatorial)
     return Positions(frame, longitude, position(table[lat], lat, source, limit=90))
 
@@ -67,10 +67,11 @@ def _frame_in_name(table: Table, name: str) -> Frame | None:
     return named_frame(found[0]) if found else None
 
 
-def _declared(path: Path, column: str) -> Frame | None:
+def _declared(source: object, column: str) -> Frame | None:
+    path = source if isinstance(source, Path) else Path(str(source))
     if not path.is_file():
         return None
-    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
         head = file.read(_HEAD)
     if head.startswith(b"SIMPLE"):
         header = table_header(path)

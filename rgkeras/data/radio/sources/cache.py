@@ -23,7 +23,8 @@ def found_components(paths: Sequence[Path], options: DataOptions, mapper: Mapper
 
         return vars(find_components(paths, options, mapper))
 
-    key = fingerprint(map(Path.resolve, paths), options.get("beam"), options.get("pixel_scale"))
+    files = (path.resolve() for path in paths)
+    key = fingerprint(files, options.get("beam"), options.get("pixel_scale"))
     found = _kept(f"found {key}", find)
     return Components(**{**found, "flux_unit": str(found["flux_unit"])})
 

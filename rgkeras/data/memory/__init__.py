@@ -1,0 +1,1 @@
+"""Objects of NumPy, astropy, pandas, xarray and rasterio: as DATA, as labels, and as results."""
