@@ -103,7 +103,7 @@ def _fair_share(wanted: list[int]) -> int:
 def _cards(images: ImageSet, model: Model, answers: Answers, places: Rows) -> list[Card]:
     def some_cards(some: Rows) -> list[Card]:
         chosen, probabilities = images[some], answers[some].probabilities
-        cards = [Card(name, _facts(chosen, at)) for at, name in enumerate(chosen.ids.tolist())]
+        cards = [Card(name, known_facts(chosen, at)) for at, name in enumerate(chosen.ids.tolist())]
         if np.isnan(probabilities).all():
             return cards
         pixels = chosen.read(model.preparation).pixels
@@ -138,8 +138,8 @@ def _examples(model: Model, pixels: Pixels) -> Iterator[tuple[Example, ...]]:
         yield tuple(map(Example, its_rows, reference.labels[its_rows].tolist(), its_likeness))
 
 
-def _facts(images: ImageSet, at: int) -> dict[str, str]:
-    """Those that are known."""
+def known_facts(images: ImageSet, at: int) -> dict[str, str]:
+    """The position, and what is known of a source."""
 
     def known(*names: str) -> list[float]:
         columns = [images.columns.get(name, np.array("")) for name in names]
