@@ -68,23 +68,35 @@ def read_layer(path: Path, is_wanted: Callable[[Sequence[str]], object] = bool) 
 def _source(path: Path) -> str:
     """What to tell GDAL, which would else go by content, and may then read any file or address."""
     kind = path.suffix.lower()
-    if kind in _SIGNATURES:
-        with path.open("rb") as file:
-            if not file.read(16).startswith(_SIGNATURES[kind]):
-                raise ValueError(f"it is not a {kind} file")
-    else:
-        json.loads(path.read_bytes().decode("utf-8-sig"), object_pairs_hook=_refuse_links)
-    return _SOURCES.get(kind, "GeoJSON:{}").format(path.absolute())
+    if kind not in _SIGNATURES:
+        return f"GeoJSON:{_strict_geojson(path)}"
+    with path.open("rb") as file:
+        if not file.read(16).startswith(_SIGNATURES[kind]):
+            raise ValueError(f"it is not a {kind} file")
+    return _SOURCES[kind].format(path.absolute())
 
 
-def _refuse_links(members: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+def _strict_geojson(path: Path) -> str:
+    """With each `type`, which scripts often leave out."""
+    match document := json.loads(path.read_bytes(), object_pairs_hook=_without_links):
+        case {"features": [*features]} if all(isinstance(each, dict) for each in features):
+            pass
+        case {"geometry": _}:
+            features = [document]
+        case _:
+            raise ValueError("it has no features")
+    features = [each | {"type": "Feature"} for each in features]
+    crs = {"crs": document["crs"]} if document.get("crs") else {}
+    return json.dumps({"type": "FeatureCollection", **crs, "features": features})
+
+
+def _without_links(members: list[tuple[str, Any]]) -> dict[str, Any]:
     """GDAL would fetch a coordinate system that is given by its address, at any depth."""
     for key, value in members:
-        if key.lower().startswith("crs") and isinstance(value, list):
-            kinds = (each[1] for each in value if isinstance(each, tuple))
-            if any(str(kind).lower().startswith(("link", "url")) for kind in kinds):
-                raise ValueError("its coordinate system is a link")
-    return members
+        is_crs = key.lower().startswith("crs") and isinstance(value, dict)
+        if is_crs and any(str(it).lower().startswith(("link", "url")) for it in value.values()):
+            raise ValueError("its coordinate system is a link")
+    return dict(members)
 
 
 def _only_layer(source: str, path: Path, is_wanted: Callable[[Sequence[str]], object]) -> str:

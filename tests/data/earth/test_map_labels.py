@@ -133,15 +133,9 @@ def test_every_point_is_scored_though_it_shares_a_tile(tiles, tmp_path):
 
 def test_a_feature_says_how_it_was_picked(tiles, tmp_path):
     features = [
-        {
-            "type": "Feature",
-            "geometry": point(at + 0.5, 0.5),
-            "properties": {"label": "sea", "picked": way},
-        }
+        {"geometry": point(at + 0.5, 0.5), "properties": {"label": "sea", "picked": way}}
         for at, way in enumerate(["Random", "suggested"])
     ]
     crs = {"type": "name", "properties": {"name": UTM}}
-    (path := tmp_path / "labels.geojson").write_text(
-        json.dumps({"type": "FeatureCollection", "features": features, "crs": crs})
-    )
+    (path := tmp_path / "labels.geojson").write_text(json.dumps({"features": features, "crs": crs}))
     assert read_labels(tiles, path).picked[:3].tolist() == ["random", "suggested", ""]
