@@ -13,7 +13,16 @@ import numpy as np
 import shapely
 
 from rgkeras.arrays import Array
-from rgkeras.data.earth.places import BOUNDS, WGS84, by_crs, reproject
+from rgkeras.data.earth.places import (
+    BOUNDS,
+    CORNERS,
+    WGS84,
+    by_crs,
+    is_in_degrees,
+    reproject,
+    rings,
+    turns,
+)
 from rgkeras.data.earth.vectors import Layer, read_layer
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Texts
 from rgkeras.data.labels.names import how_picked, table_labels
@@ -50,8 +59,17 @@ class MapLabels(NamedTuple):
     picked: Texts
     features: Rows
 
-    def shapes_in(self, crs: str) -> Array:
-        return shapely.transform(self.shapes, partial(reproject, self.crs, crs), interleaved=False)
+    def shapes_in(self, crs: str, near: float = 0) -> Array:
+        """In degrees, each is put within 180° of the longitude `near`: −160 may become 200."""
+        moved = shapely.transform(self.shapes, partial(reproject, self.crs, crs), interleaved=False)
+        if not is_in_degrees(crs):
+            return moved
+        points, shape = shapely.get_coordinates(moved, return_index=True)
+        if not is_in_degrees(self.crs):  # Then no shape jumps at the antimeridian.
+            points[:, 0] -= turns(points[:, 0] - points[np.searchsorted(shape, shape), 0])
+        centres = shapely.bounds(moved := shapely.set_coordinates(moved, points))[:, ::2].mean(1)
+        points[:, 0] -= turns(centres - near)[shape]
+        return shapely.set_coordinates(moved, points)
 
 
 def read_map_labels(path: Path, chosen: Chosen, ids: Texts | None = None) -> MapLabels | None:
@@ -114,8 +132,11 @@ def place_on_map(images: ImageSet, path: Path, chosen: Chosen) -> Placed | None:
         return None
     pairs = []
     for name, rows in by_crs(images.columns["crs"]):
-        bounds = np.array([images.columns[side][rows] for side in BOUNDS])
-        part, image = _covered(bounds, given.shapes_in(name))
+        corners = rings(
+            {key: images.columns[key][rows] for key in (*BOUNDS, *CORNERS) if key in images.columns}
+        )
+        middle = (corners[0].min() + corners[0].max()) / 2
+        part, image = _covered(corners, given.shapes_in(name, near=middle))
         pairs.append([part, rows[image]])
     parts, rows = np.hstack(pairs)
     if not len(rows):
@@ -130,14 +151,15 @@ def place_on_map(images: ImageSet, path: Path, chosen: Chosen) -> Placed | None:
     return Placed(path, rows, given.labels[parts], given.picked[parts], outside, True)
 
 
-def _covered(bounds: Array, shapes: Array) -> Array:
-    """(2, pairs) of a shape and an image that it labels."""
-    low, high = np.split(bounds, 2)
+def _covered(corners: Array, shapes: Array) -> Array:
+    """(2, pairs) of a shape and an image that it labels. `corners` are the images' `rings`."""
+    low, high = corners.min(axis=1), corners.max(axis=1)
     held = shapely.STRtree(shapely.points(*(low + high) / 2)).query(shapes, "contains")
     first, last = np.split(shapely.bounds(shapes).T, 2)
     is_small = (last - first).max(axis=0) <= 2 * (high - low).max()
     small = np.setdiff1d(np.flatnonzero(is_small), held[0])
     # A point on the line between two images belongs to one of them.
-    boxes = shapely.STRtree(shapely.box(*low, *np.nextafter(high, -np.inf)))
-    point, image = boxes.query(shapely.points(*(first + last)[:, small] / 2))
+    nudge = (high - low).min() * np.array([[1e-9], [1e-9 * np.e]])
+    points = shapely.points(*(first + last)[:, small] / 2 + nudge)
+    point, image = shapely.STRtree(shapely.polygons(corners.T)).query(points, "intersects")
     return np.hstack([held, [small[point], image]])
