@@ -79,7 +79,8 @@ class FileReader(RasterReader):
         self.entries, self.sources = entries, sources or {}
         self.entry_of_row = np.arange(len(entries)) if entry_of_row is None else entry_of_row
         self.tiles = np.array([WHOLE] * len(entries)) if tiles is None else tiles
-        super().__init__(name, len(self.entry_of_row), options)
+        are_cut = len(self.entry_of_row) > len(entries) > 1
+        super().__init__(name, len(self.entry_of_row), options, entry_of_row if are_cut else None)
         paths = [file for entry in entries for file in entry.files if isinstance(file, str)]
         self._drawn_on = {path: parts for path in paths if (parts := [*vrt_parts([path])])}
         self._absent = set(filterfalse(os.path.exists, paths))

@@ -25,8 +25,14 @@ from rgkeras.data.image_set import Pixels
 from rgkeras.data.rasters.bands import Bands, band_file, is_numbered, named, unnamed
 from rgkeras.data.rasters.formats import Readable
 from rgkeras.data.rasters.pictures import refuse_if_enormous
-from rgkeras.data.rasters.raster import FULL_REFLECTANCE, BandChoice, Raster
-from rgkeras.data.rasters.sensors import SENTINEL_2, is_auxiliary, masked_by, sensor_named_in
+from rgkeras.data.rasters.raster import BandChoice, Raster
+from rgkeras.data.rasters.sensors import (
+    FULL_REFLECTANCE,
+    SENTINEL_2,
+    is_auxiliary,
+    masked_by,
+    sensor_named_in,
+)
 from rgkeras.errors import InputError
 
 _JPEG_BLACK = 4

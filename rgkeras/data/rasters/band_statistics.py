@@ -1,4 +1,4 @@
-"""Measuring rasters' values, stretching them to 0–255, and noticing when they cannot be right."""
+"""Measuring rasters' values, stretching them to 0–255, and comparing others with them."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -66,6 +66,13 @@ def level_error(pixels: Values, index: list[int], statistics: BandStatistics) ->
     dimmest, brightest = np.take(statistics.dimmest, index), np.take(statistics.brightest, index)
     too_bright = levels / np.where(brightest > 0, brightest, np.inf)
     return float(max(too_bright.max(), dimmest.sum() / max(levels.sum(), 1e-30)))
+
+
+def distance(pixels: Values, index: list[int], statistics: BandStatistics) -> float:
+    """The median pixel's squared Mahalanobis distance, a band. In training it is about 1."""
+    expected, precision = _gaussian(statistics, tuple(index))
+    offsets = _compress(pixels.astype(float), np.array(statistics.brightest)) - expected
+    return float(np.median(((offsets @ precision) * offsets).sum(axis=1))) / len(index)
 
 
 def reordering_gain(pixels: Values, index: list[int], statistics: BandStatistics) -> float:

@@ -14,19 +14,23 @@ from rgkeras.data.preparation import FIRST, GREY, RGB, Preparation
 from rgkeras.data.radio.pixels import Beam, Target, prepare
 from rgkeras.data.rasters import band_statistics
 from rgkeras.data.rasters.bands import Bands, as_in_training, match, rename, select
+from rgkeras.data.rasters.doubts import Doubts, doubts_of
 from rgkeras.data.rasters.pictures import is_mostly_empty, prepare_picture
-from rgkeras.data.rasters.sensors import MASKS, is_auxiliary, masked_by
+from rgkeras.data.rasters.sensors import (
+    BEYOND_REFLECTANCE,
+    FULL_REFLECTANCE,
+    MASKS,
+    is_auxiliary,
+    masked_by,
+)
 from rgkeras.errors import InputError
 
 SCALE_TOLERANCE = 1.25
 MAX_BANDS = 512
-FULL_REFLECTANCE = 10_000
 
 _MAX_NATIVE_SIZE = 1024
 _SAMPLE_SIDE = 32
 _EDGE_MISSING, _BLANK_MISSING = 0.1, 0.95
-_WRONG_LEVEL = 10
-_BEYOND_REFLECTANCE = 10
 
 
 @dataclass(frozen=True)
@@ -105,11 +109,11 @@ class BandChoice(NamedTuple):
         if raster.is_reflectance:
             levels = zip(model.statistics.names, model.statistics.white, strict=True)
             takes_counts = not model.is_reflectance and any(
-                white > _BEYOND_REFLECTANCE for name, white in levels if not is_auxiliary(name)
+                white > BEYOND_REFLECTANCE for name, white in levels if not is_auxiliary(name)
             )
             return FULL_REFLECTANCE if takes_counts else 1
         holds_counts = model.is_reflectance and any(
-            raster.values[..., at].max() > _BEYOND_REFLECTANCE for at in self.ground
+            raster.values[..., at].max() > BEYOND_REFLECTANCE for at in self.ground
         )
         return 1 / FULL_REFLECTANCE if holds_counts else 1
 
@@ -243,13 +247,6 @@ def is_near(length: float, other: float) -> bool:
     return 1 / SCALE_TOLERANCE <= length / other <= SCALE_TOLERANCE
 
 
-class Doubts(NamedTuple):
-    """Signs that values are not what the model learnt from; see `band_statistics`."""
-
-    level_error: float
-    reordering_gain: float = 0
-
-
 class Result(NamedTuple):
     pixels: Pixels
     status: Status
@@ -282,31 +279,12 @@ def prepare_raster(
         pixels = band_statistics.stretch(values, preparation.bands, statistics)
         if raster.missing is not None:
             pixels[raster.missing[..., raster.used]] = 0
-        doubts = _doubts(raster, preparation)
+        doubts = doubts_about(raster, preparation)
     else:
         pixels = _as_picture(raster)
-    # With few bands, unusual ground looks more like another order.
-    gain_by_chance = 1.1 + 1.5 / len(raster.bands.names)
-    if doubts and (doubts.level_error > _WRONG_LEVEL or doubts.reordering_gain > gain_by_chance):
+    if doubts and doubts.are_grave:
         status = Status.UNFAMILIAR
     return Result(prepare_picture(pixels, preparation), status, doubts)
-
-
-def shared_doubt(doubts: Sequence[Doubts]) -> str | None:
-    """Judge several images together. The more there are, the less one odd image can mislead."""
-    level_errors, reordering_gains = np.transpose(doubts)
-    if np.median(reordering_gains) > 1.1 + 1 / np.sqrt(len(doubts)):
-        return (
-            "its bands seem to be in another order than the model's training images; "
-            "say which is which with --band-names"
-        )
-    # Wrong units affect every image, whereas cloud may brighten most of them.
-    if np.percentile(level_errors, 10) > _WRONG_LEVEL:
-        return (
-            "its values are on another scale than the model's training images; give them in "
-            "the same units, or set each band's scale and offset in the file"
-        )
-    return None
 
 
 def _check_ground(raster: Raster, preparation: Preparation) -> None:
@@ -372,9 +350,10 @@ def _as_raw_radio(
     return Result(*prepare(plane, target, preparation)[:2])
 
 
-def _doubts(raster: Raster, preparation: Preparation) -> Doubts | None:
+def doubts_about(raster: Raster, preparation: Preparation) -> Doubts | None:
+    """None if there is nothing to compare."""
     statistics, pixels = preparation.statistics, raster.sample()
-    if statistics is None or not len(pixels):
+    if statistics is None or statistics.eight_bit != raster.is_eight_bit or not len(pixels):
         return None
     names = dict(enumerate(raster.bands.names)) | dict(
         zip(raster.used, preparation.bands, strict=True)
@@ -385,7 +364,6 @@ def _doubts(raster: Raster, preparation: Preparation) -> Doubts | None:
         if name in statistics.names and (column in raster.used or not is_auxiliary(name))
     ]
     index = [statistics.names.index(names[column]) for column in known]
-    level_error = band_statistics.level_error(pixels[:, known], index, statistics)
-    if raster.is_vouched_for:
-        return Doubts(level_error)
-    return Doubts(level_error, band_statistics.reordering_gain(pixels[:, known], index, statistics))
+    colour = [known.index(raster.used[channel]) for channel in preparation.colour or ()]
+    trust = not raster.bands.are_guessed, raster.is_vouched_for
+    return doubts_of(pixels[:, known], index, colour, statistics, *trust)

@@ -13,13 +13,13 @@ from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.radio.cutouts import given_beam
 from rgkeras.data.radio.pixels import PIXELS_PER_BEAM, Beam, suited_preparation
+from rgkeras.data.rasters.doubts import Doubts, shared_doubt
 from rgkeras.data.rasters.raster import (
-    Doubts,
     Raster,
     Result,
+    doubts_about,
     preparation_for,
     prepare_raster,
-    shared_doubt,
 )
 from rgkeras.errors import InputError
 from rgkeras.tables.columns import listed
@@ -34,12 +34,19 @@ class RasterReader(ABC):
     """A `Reader` of anything that can be loaded as a `Raster`.
 
     An image that is damaged, or unlike what the model needs, gets a status. If the data as a whole
-    is so, it is refused. That is judged on a fixed sample, so that it never depends on how a job
-    is cut into chunks.
+    is so, it is refused; if one scene of several is, all its images are unreadable. Both are judged
+    on a fixed sample, so that they never depend on how a job is cut into chunks.
+
+    Args:
+        scene_of_row: A number for the scene that each row is cut from, if any are.
     """
 
-    def __init__(self, name: str, count: int, options: DataOptions) -> None:
+    def __init__(
+        self, name: str, count: int, options: DataOptions, scene_of_row: Rows | None = None
+    ) -> None:
         self.name, self.count, self.options = name, count, options
+        self._scene_of_row = scene_of_row
+        self._faults: dict[tuple[Preparation, int], str | None] = {}
         self._accepted: set[Preparation] = set()
 
     @abstractmethod
@@ -93,6 +100,8 @@ class RasterReader(ABC):
             try:
                 if isinstance(loaded, InputError):
                     raise loaded
+                if fault := self._fault_of_scene(rows[place], preparation):
+                    raise InputError(fault)
                 if isinstance(loaded, Raster):
                     loaded = prepare_raster(loaded, preparation, *sky)
                 pixels[place], status[place] = loaded.pixels, loaded.status
@@ -100,6 +109,20 @@ class RasterReader(ABC):
             except InputError as problem:
                 problems[place] = self.describe(rows[place], problem)
         return Prepared(pixels, status, tuple(problems[at] for at in sorted(problems))), doubts
+
+    def _fault_of_scene(self, row: int, preparation: Preparation) -> str | None:
+        if self._scene_of_row is None or not preparation.statistics:
+            return None
+        key = preparation, int(self._scene_of_row[row])
+        if key not in self._faults:
+            rows = np.flatnonzero(self._scene_of_row == key[1])
+            doubts = []
+            if 1 < len(rows) < self.count:
+                for _, loaded in self.load(seeded_sample(rows, _PROBED), preparation):
+                    if isinstance(loaded, Raster) and (its := doubts_about(loaded, preparation)):
+                        doubts.append(its)
+            self._faults[key] = shared_doubt(doubts) if len(doubts) > 1 else None
+        return self._faults[key]
 
     def _judge(self, sample: Prepared, doubts: Sequence[Doubts]) -> None:
         if len(sample.problems) == len(sample.status):

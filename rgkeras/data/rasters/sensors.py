@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+# Reflectance is written from 0 to 1, or to 10,000. Any value beyond 10 shows which.
+FULL_REFLECTANCE, BEYOND_REFLECTANCE = 10_000, 10
+
 type MaskRule = Callable[[NDArray[Any]], NDArray[np.bool_]]
 
 

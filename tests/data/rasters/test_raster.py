@@ -100,9 +100,11 @@ def test_values_from_0_to_1_need_their_scale(patches, preparation, saved, expect
     unit = ((patches + 1000.0) / 10_000).astype(np.float32)
     declared = read(saved(unit, scale=(10_000, -1000)), preparation)
     np.testing.assert_allclose(declared.pixels, expected, atol=1)
-    for undeclared in (unit, unit[:1], patches + 1000):
+    for undeclared in (unit, unit[:1]):
         with pytest.raises(InputError, match="on another scale"):
             read(saved(undeclared), preparation)
+    with pytest.raises(InputError, match="seem to include the offset of 1,000"):
+        read(saved(patches + 1000), preparation)
     with pytest.raises(InputError, match="were 16-bit or floating-point"):
         read(saved((patches // 40).astype(np.uint8)), preparation)
 
