@@ -14,6 +14,7 @@ from rgkeras.api.serve import serve
 from rgkeras.api.sources import sources
 from rgkeras.api.suggest import suggest
 from rgkeras.api.train import train
+from rgkeras.data.open import open_data
 from rgkeras.wording import called_from_python
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "fetch_skyview",
     "index",
     "label",
+    "open_data",
     "predict",
     "pretrain",
     "reproduce",

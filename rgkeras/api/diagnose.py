@@ -20,6 +20,7 @@ from rgkeras.files import PathLike, refuse_to_replace, sole_writer, write_json
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.run_folder import FORMAT
 from rgkeras.inference.scan import Tally
+from rgkeras.report.findings import Findings, of_diagnosis
 from rgkeras.report.next_step import NextStep, next_step
 from rgkeras.tables.columns import named_column, numbers
 
@@ -37,7 +38,7 @@ def diagnose(
     seed: int = 0,
     overwrite: bool = False,
     **options: Unpack[DataOptions],
-) -> dict[str, Any]:
+) -> Findings:
     """Shift, class fractions and expected accuracy. Any labels that DATA has are ignored.
 
     Fractions are of all the images that could be of a class, with a label or without. Accuracy is
@@ -89,7 +90,7 @@ def diagnose(
                 raise InputError(f"No usable image has a value of {sweep}; --sweep another column.")
             result["sweep"] = {"column": sweep, **diagnosis.sweep(values[rows])}
     if folder is None:
-        return result
+        return of_diagnosis(result, diagnosis)
 
     from rgkeras.report.diagnosis_report import write_diagnosis
 
@@ -105,7 +106,7 @@ def diagnose(
             folder / "report.html", result, diagnosis, images[rows], model.preparation, step
         )
         write_json(folder / "diagnosis.json", result)
-    return result
+    return of_diagnosis(result, diagnosis)
 
 
 def _next_step(result: dict[str, Any], folder: Path, *subject: Any) -> NextStep:

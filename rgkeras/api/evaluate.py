@@ -21,6 +21,7 @@ from rgkeras.files import PathLike, output, refuse_to_overwrite, refuse_to_repla
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.inference.scan import scan_all
+from rgkeras.report.findings import Findings, of_scores
 
 MOST_NEIGHBOURS = 20_000
 
@@ -33,7 +34,7 @@ def evaluate(
     report: PathLike | None = None,
     overwrite: bool = False,
     **options: Unpack[DataOptions],
-) -> dict[str, Any]:
+) -> Findings:
     """Accuracy, per-class scores, calibration, and the accuracy of the k-th nearest neighbour.
 
     DATA that has a test split or a `test` folder means that. Every image with pixels is scored by
@@ -76,7 +77,7 @@ def evaluate(
         some = np.random.default_rng(0).permutation(distinct)[:MOST_NEIGHBOURS]
         result["neighbour_accuracy"] = neighbour_accuracy(embedding[some], truth[some])
     if not model.classes:
-        return result
+        return of_scores(result, model.name)
 
     result["trained_on"] = trained = int(np.sum(model.learnt_as(embedding, images.ids) != ""))
     if trained:
@@ -105,4 +106,4 @@ def evaluate(
         title = f"{model.folder.name} on {images.title}"
         with output(Path(report), overwrite) as page:
             write_report(page, title, facts, result, cards, {}, step)
-    return result
+    return of_scores(result, model.name)

@@ -15,6 +15,7 @@ from rgkeras.files import PathLike
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.recipes import trainer_for
 from rgkeras.recipes.plan import make_plan
+from rgkeras.report.findings import Findings, of_run
 from rgkeras.report.next_step import next_step
 from rgkeras.training.sets.inputs import fit_for_pool, read_inputs
 from rgkeras.training.sets.subsets import Subsets
@@ -29,7 +30,7 @@ def pretrain(
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
     **options: Unpack[DataOptions],
-) -> dict[str, Any]:
+) -> Findings:
     """Make a featuriser in the run folder `out`, for `train --from`, `suggest` and search.
 
     Any labels in DATA only draw the nearest-neighbour curve; no weight or choice depends on them.
@@ -53,7 +54,7 @@ def pretrain(
     with run.claim(record):
         if run.is_finished:
             log.info(f"{run.path} is finished already.")
-            return run.metrics()
+            return of_run(run)
         log.info(f"{images.title}: pretraining on {len(pool):,} of {len(images):,} {images.noun}.")
         trainer = cast(Pretrainer, trainer_for(plan.recipe, plan.preparation, run, seed))
         trainer.pretrain(pool, probe=inputs.data.labelled())
@@ -62,4 +63,5 @@ def pretrain(
         why = "Pick the images to label"
         step = next_step(why, "suggest", out, data, options, "--out", "labels.csv")
         subsets = Subsets(nothing, nothing, pool)
-        return finish_run(trainer, subsets, {}, record, dict(left_out), started, step)
+        finish_run(trainer, subsets, {}, record, dict(left_out), started, step)
+    return of_run(run)

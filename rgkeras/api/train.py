@@ -24,6 +24,7 @@ from rgkeras.inference.model import load_model
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.recipes import trainer_for
 from rgkeras.recipes.plan import Plan, make_plan
+from rgkeras.report.findings import Findings, of_run
 from rgkeras.report.next_step import next_step
 from rgkeras.training.comparison import train_baseline
 from rgkeras.training.sets.inputs import Inputs, fit_for_pool, knowing_point_sources, read_inputs
@@ -50,7 +51,7 @@ def train(
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
     **options: Unpack[DataOptions],
-) -> dict[str, Any]:
+) -> Findings:
     """Train a classifier into the run folder `out`, and return its metrics.
 
     The same call resumes an unfinished run, and returns at once from a finished one.
@@ -122,7 +123,7 @@ def train(
     with run.claim(record):
         if run.is_finished:
             log.info(f"{run.path} is finished already.")
-            return run.metrics()
+            return of_run(run)
         trainer = trainer_for(plan.recipe, plan.preparation, run, seed)
         subsets = _prepare_subsets(trainer, plan, inputs, picking, no_pool)
         subsets = replace(subsets, random_ids=random_ids)
@@ -153,7 +154,8 @@ def train(
             "--out",
             f"{run.path}-check",
         )
-        return finish_run(trainer, subsets, unseen, record, dict(left_out), started, step, baseline)
+        finish_run(trainer, subsets, unseen, record, dict(left_out), started, step, baseline)
+    return of_run(run)
 
 
 def _for_pool(options: DataOptions) -> DataOptions:

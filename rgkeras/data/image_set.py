@@ -1,5 +1,6 @@
 """The one type that every reader returns and every command takes."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -11,6 +12,9 @@ from numpy.typing import NDArray
 from rgkeras.arrays import class_order
 from rgkeras.data.point_sources import is_point_source
 from rgkeras.data.preparation import Preparation
+from rgkeras.display import summary_html
+from rgkeras.tables.columns import listed
+from rgkeras.wording import for_python
 
 Pixels = NDArray[np.uint8]
 Rows = NDArray[np.intp]
@@ -118,7 +122,7 @@ def for_members(values: NDArray[Any], places: Rows) -> NDArray[Any]:
     return spread
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ImageSet:
     """Images with ids and, for some, labels. Pixels are read only when asked for.
 
@@ -176,6 +180,22 @@ class ImageSet:
             groups=None if self.groups is None else self.groups[chosen],
             picked=self.picked[chosen],
             is_test=self.is_test[chosen],
+        )
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} {self.noun} of {self.name}, {self.is_labelled.sum():,} labelled>"
+
+    def _repr_html_(self) -> str:
+        counts = Counter(self.labels.tolist())
+        facts = {
+            "labelled": listed([f"{name}: {counts[name]:,}" for name in self.classes], 12),
+            "unlabelled": counts[UNLABELLED] and f"{counts[UNLABELLED]:,}",
+            "ids": listed(self.ids, 3),
+            "columns": listed(list(self.columns), 12),
+            "licence": self.licence,
+        }
+        return summary_html(
+            f"{len(self):,} {self.noun} of {self.name}", facts, map(for_python, self.notes)
         )
 
     def with_note(self, note: str) -> Self:

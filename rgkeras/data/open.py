@@ -237,11 +237,13 @@ def _open(data: Any, preparation: Preparation | None, options: DataOptions) -> I
         case [*paths]:
             return open_paths(paths, preparation, options)
     items = items_of(data)
-    if items and all(isinstance(each, np.ndarray) or is_image(each) for each in items):
+    if items and all(
+        hasattr(each, "__array_interface__") or hasattr(each, "__array__") for each in items
+    ):
+        arrays = list(map(np.asanyarray, items))
         bands = len(preparation.bands) if preparation else None
-        if items[0] is data and not is_image(data, bands):
-            return open_arrays(data, options)
-        return open_arrays(list(map(np.asanyarray, items)), options)
+        is_stack = items[0] is data and not is_image(arrays[0], bands)
+        return open_arrays(arrays[0] if is_stack else arrays, options)
     raise InputError(
         "DATA must be a path, a data set's name, a table, an image, or a list of paths or of "
         f"images; got {data!r:.60}."

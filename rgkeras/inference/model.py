@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from rgkeras.arrays import Array
 from rgkeras.data.image_set import Pixels, Texts
 from rgkeras.data.preparation import Preparation
 from rgkeras.errors import InputError
-from rgkeras.files import PathLike
+from rgkeras.files import PathLike, fingerprint
 from rgkeras.inference.reference import Examples, Reference
 from rgkeras.inference.run_folder import RunFolder, check_format
 from rgkeras.inference.versions import model_folder
@@ -139,11 +139,22 @@ class Model:
             )
 
 
-def load_model(model: Model | PathLike) -> Model:
-    """Open a run folder, an exported model or one of its versions, or a model that ships."""
-    if isinstance(model, Model):
-        return model
+def finished_folder(model: PathLike) -> Path:
+    """Of a run, an exported model or one of its versions, or a model that ships."""
     run = RunFolder(model_folder(Path(model)))
     if run.is_started or not run.onnx_model.exists():
         run.require_finished()
-    return Model(run.path)
+    return run.path
+
+
+def load_model(model: Model | PathLike) -> Model:
+    """Open MODEL. The last one stays open for as long as its files are unchanged."""
+    if isinstance(model, Model):
+        return model
+    run = RunFolder(finished_folder(model))
+    return _kept_open(run.path, fingerprint([run.onnx_model.absolute(), run.reference]))
+
+
+@lru_cache(1)
+def _kept_open(folder: Path, state: str) -> Model:
+    return Model(folder)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ from rgkeras.inference.model import Model
 from rgkeras.parallel import Mapper, in_order
 
 CHUNK = 256
+_FEW = 16
 
 
 class Scanned(NamedTuple):
@@ -81,7 +83,10 @@ def scan(
     """One result for each `CHUNK` images after the first `done`."""
     chunks = (images.rows[start : start + CHUNK] for start in range(done, len(images), CHUNK))
     advice = images.if_blank
-    with threadpool_limits(1), progress(f"Reading {images.noun}", len(images), done) as advance:
+    # For a few images, arranging the threads would take longer than the work.
+    is_brief = mapper is in_order and len(images) <= _FEW
+    mapper, limits = (map, nullcontext()) if is_brief else (mapper, threadpool_limits(1))
+    with limits, progress(f"Reading {images.noun}", len(images), done) as advance:
         for result in mapper(partial(scan_chunk, model, images.reader), chunks):
             advance(len(result.status))
             if advice and Status.BLANK in result.status:

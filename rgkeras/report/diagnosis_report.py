@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from rgkeras.data.image_set import ImageSet
 from rgkeras.data.preparation import Preparation
@@ -15,7 +14,7 @@ from rgkeras.diagnostics.summary import sentences
 from rgkeras.report.html import write_page
 from rgkeras.report.next_step import NextStep
 from rgkeras.report.pictures import for_display
-from rgkeras.report.plots import tidy
+from rgkeras.report.plots import Figure, tidy
 from rgkeras.report.run_report import Card
 
 _SHOWN, _CLASSES_A_PLOT = 12, 7
@@ -33,19 +32,28 @@ def write_diagnosis(
     odd = images[diagnosis.archive.sampled[order]]
     captions = [f"{value:.1f} times the usual distance" for value in diagnosis.unlikeness[order]]
     pictures = for_display(odd.read(preparation).pixels, preparation)
+    figures = diagnosis_figures(result, diagnosis)
     write_page(
         path,
         "diagnosis.html",
         title=f"How far to trust the model on {result['data']}",
         sentences=sentences(result),
         result=result,
-        fractions=_fractions(result),
-        overlap=_overlap(diagnosis),
-        sweep="sweep" in result and _sweep(result["sweep"]),
-        selection=_selection(result.get("selection", {})),
+        fractions=figures.pop("fractions"),
+        overlap=figures.pop("overlap"),
+        sweep=figures.pop("sweep", None),
+        selection=list(figures.values()),
         step=step,
         cards=list(map(Card, pictures, odd.ids, captions)),
     )
+
+
+def diagnosis_figures(result: Mapping[str, Any], diagnosis: Diagnosis) -> dict[str, Figure]:
+    """`fractions` and `overlap`; any `sweep`; and after an audit, `purity` and `completeness`."""
+    figures = {"fractions": _fractions(result), "overlap": _overlap(diagnosis)}
+    if "sweep" in result:
+        figures["sweep"] = _sweep(result["sweep"])
+    return figures | _selection(result.get("selection", {}))
 
 
 def _fractions(result: Mapping[str, Any]) -> Figure:
@@ -83,14 +91,15 @@ def _sweep(sweep: Mapping[str, Any]) -> Figure:
     return figure
 
 
-def _selection(selection: Mapping[str, Any]) -> list[Figure]:
+def _selection(selection: Mapping[str, Any]) -> dict[str, Figure]:
     """Of every class that the audit met, a few to a plot."""
     met = [(name, curve) for name, curve in selection.items() if curve["threshold"]]
-    figures = []
-    for some in batched(met, _CLASSES_A_PLOT, strict=False):
+    figures = {}
+    for page, some in enumerate(batched(met, _CLASSES_A_PLOT, strict=False), 1):
         for measure in ("purity", "completeness"):
-            figures.append(Figure((4.6, 3), layout="constrained"))
-            axes = figures[-1].subplots()
+            figure = Figure((4.6, 3), layout="constrained")
+            figures[f"{measure} {page}" if page > 1 else measure] = figure
+            axes = figure.subplots()
             for name, curve in some:
                 axes.plot(curve["threshold"], curve[measure], label=name.replace("$", r"\$"))
             tidy(axes, xlabel="least probability kept", ylabel=measure, xlim=(0, 1), ylim=(0, 1.02))

@@ -1,13 +1,33 @@
 """The plots of a training report. They use no global state, so they need no display."""
 
-from collections.abc import Sequence
+import io
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import matplotlib.figure
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from rgkeras.inference.run_folder import History
+
+
+class Figure(matplotlib.figure.Figure):
+    """A notebook displays it whether or not pyplot is in use."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(encoded := io.BytesIO(), format="png")
+        return encoded.getvalue()
+
+
+def run_figures(
+    scores: Mapping[str, Any] | None, histories: Mapping[str, History]
+) -> dict[str, Figure]:
+    """`confusion` and `reliability` if there are scores, and curves under each stage's name."""
+    figures = {stage: curves(history) for stage, history in histories.items()}
+    if scores:
+        figures["confusion"] = confusion(scores["confusion"], list(scores["classes"]))
+        figures["reliability"] = reliability(**scores["reliability"])
+    return figures
 
 
 def tidy(axes: Axes, **labels: Any) -> None:

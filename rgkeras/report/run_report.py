@@ -47,6 +47,7 @@ def write_report(
     histories: Mapping[str, History],
     step: NextStep,
 ) -> None:
+    figures = plots.run_figures(scores, histories)
     write_page(
         path,
         "run.html",
@@ -54,8 +55,8 @@ def write_report(
         facts=facts,
         scores=scores,
         step=step,
-        confusion=scores and plots.confusion(scores["confusion"], list(scores["classes"])),
-        reliability=scores and plots.reliability(**scores["reliability"]),
+        confusion=figures.pop("confusion", None),
+        reliability=figures.pop("reliability", None),
         mistakes=mistakes,
-        curves={stage: plots.curves(history) for stage, history in histories.items()},
+        curves=figures,
     )

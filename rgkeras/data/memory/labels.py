@@ -76,6 +76,8 @@ def place_in_turn(images: ImageSet, data: Any, labels: Any) -> Placed:
 
 
 def label_texts(labels: Any) -> Texts:
+    if np.shape(labels)[1:] == (1,):  # As Keras's data sets have them.
+        labels = np.ravel(labels)
     if np.ndim(labels) != 1:
         return np.full(np.shape(labels), UNLABELLED)
     text = np.strings.strip(texts(column(labels)))

@@ -25,26 +25,29 @@ def open_arrays(
     images: Array | list[Array], options: DataOptions, name: str = "the array"
 ) -> ImageSet:
     """A stack, or a list of images that may differ in size. Ids are row numbers."""
-    for stack in (each[None] for each in images) if isinstance(images, list) else [images]:
-        _check(stack, name)
+    is_list = isinstance(images, list)
+    for each in images if isinstance(images, list) else [images]:
+        if not _is_stack(each[None] if is_list else each):
+            axes = "rows, columns" if is_list else "images, rows, columns"
+            raise InputError(
+                f"{'An image' if is_list else name} must hold numbers, as ({axes}) or ({axes}, "
+                f"bands), with over 4 pixels a side; got {each.dtype} of shape {each.shape}."
+            )
     rows = np.arange(len(images))
     reader = ArrayReader(name, images, len(rows), options)
     return ImageSet(name, reader, rows, texts(rows), np.full(len(rows), UNLABELLED))
 
 
-def _check(images: Array, name: str) -> None:
-    is_stack = images.ndim in (3, 4) and images.size and images.dtype.kind in "uif"
+def _is_stack(images: Array) -> bool:
     # A lone colour image, or a stack with its bands first, has one short "side".
-    if (
-        not is_stack
+    return not (
+        images.ndim not in (3, 4)
+        or not images.size
+        or images.dtype.kind not in "uif"
         or min(images.shape[1:3]) <= 4
         or images.shape[3:] > (MAX_BANDS,)
         or (images.ndim == 4 and images.shape[1] < images.shape[2] == images.shape[3])
-    ):
-        raise InputError(
-            f"{name} must hold numbers, as (images, rows, columns) or (images, rows, columns, "
-            f"bands); got {images.dtype} of shape {images.shape}."
-        )
+    )
 
 
 def open_npy(path: Path, options: DataOptions) -> ImageSet:
