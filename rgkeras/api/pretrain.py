@@ -6,8 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Unpack, cast
 
+import numpy as np
+
 from rgkeras.console import log
 from rgkeras.data.held_out import without_test
+from rgkeras.data.image_set import Status
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
 from rgkeras.errors import InputError
@@ -44,6 +47,11 @@ def pretrain(
     plan.require_pretraining("`pretrain`")
     inputs = read_inputs(images, (), None, plan.preparation)
     pool = fit_for_pool(inputs.data, plan.preparation)
+    if len(pool) < 2 and plan.preparation.kind == "earth":
+        # Under scattered cloud, every tile has gaps.
+        pool = inputs.data.subset(
+            np.isin(inputs.data.status, [Status.OK, Status.EDGE])
+        ).without_labels()
     left_out = Counter(inputs.left_out) + Counter(inputs.data.without(pool).status.tolist())
     if len(pool) < 2:
         reasons = "".join(f", {count:,} {reason}" for reason, count in left_out.items())
