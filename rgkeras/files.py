@@ -18,6 +18,10 @@ from rgkeras.in_memory import InMemory
 PathLike = str | os.PathLike[str]
 
 _HIDDEN_FOLDERS = {"__MACOSX", "@eaDir", "QI_DATA"}
+_COMPANIONS = {
+    ".shp": (".shx", ".dbf", ".prj", ".cpg", ".qix", ".sbn", ".sbx"),
+    ".gpkg": (".gpkg-wal", ".gpkg-shm"),
+}
 _SCRATCH = f".{'[0-9a-f]' * 8}.partial."
 
 
@@ -32,13 +36,34 @@ def atomic(path: Path, overwrite: bool = True) -> Iterator[Path]:
     scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.partial.{path.name}")
     try:
         yield scratch
-        if not overwrite and os.path.lexists(path):
+        if not overwrite and _is_taken(path):
             names = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
-            scratch.replace(spare := next(filterfalse(os.path.lexists, names)))
+            _move(scratch, spare := next(filterfalse(_is_taken, names)))
             raise InputError(f"{path} was saved meanwhile, and is kept; the result is in {spare}.")
-        scratch.replace(path)
+        _move(scratch, path)
     finally:
-        _remove(scratch)
+        for each in (scratch, *companions(scratch)):
+            _remove(each)
+
+
+def companions(path: Path) -> list[Path]:
+    """Other files that would be parts of this one, as a shapefile's .dbf is."""
+    return [path.with_name(path.stem + end) for end in _COMPANIONS.get(path.suffix.lower(), ())]
+
+
+def _is_taken(path: Path) -> bool:
+    return any(map(os.path.lexists, (path, *companions(path))))
+
+
+def _move(source: Path, target: Path) -> None:
+    if any(map(Path.exists, parts := companions(source))):
+        target.unlink(missing_ok=True)  # Better absent for a moment than of two versions.
+    for part, place in zip(parts, companions(target), strict=True):
+        if part.exists():
+            part.replace(place)
+        else:
+            place.unlink(missing_ok=True)
+    source.replace(target)
 
 
 @contextmanager
@@ -46,6 +71,11 @@ def output(path: Path, overwrite: bool) -> Iterator[Path]:
     """`atomic`, as the `sole_writer` of a file that the user named."""
     with sole_writer(hidden_beside(path, "lock"), path), atomic(path, overwrite) as scratch:
         yield scratch
+
+
+def final_name(scratch: Path) -> Path:
+    """The name that one of `atomic`'s scratch files will get."""
+    return Path(scratch.name.rpartition(".partial.")[2])
 
 
 def hidden_beside(path: Path, suffix: str) -> Path:
@@ -116,8 +146,8 @@ def write_json(path: Path, value: Any) -> None:
 def refuse_to_overwrite(path: Path, overwrite: bool, option: str = "--out") -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder; give {option} the name of a file.")
-    if os.path.lexists(path) and not overwrite:
-        raise InputError(f"{path} exists already; choose another {option}, or pass --overwrite.")
+    for each in () if overwrite else filter(os.path.lexists, (path, *companions(path))):
+        raise InputError(f"{each} exists already; choose another {option}, or pass --overwrite.")
 
 
 def refuse_to_replace(outputs: Iterable[Path], inputs: Iterable[PathLike]) -> None:

@@ -9,13 +9,14 @@ from typing import Any, Unpack
 import numpy as np
 
 from rgkeras.console import log
-from rgkeras.data.earth.geojson import check_georeferenced, write_geojson
+from rgkeras.data.earth.vector_output import check_georeferenced, write_layer
 from rgkeras.data.image_set import ImageSet, Status
 from rgkeras.data.inputs import input_files
 from rgkeras.data.memory.results import Results, as_given
 from rgkeras.data.memory.scenes import XARRAY
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
+from rgkeras.data.rasters.formats import VECTOR_SUFFIXES, is_vector
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike, atomic, output, refuse_to_overwrite, refuse_to_replace
 from rgkeras.in_memory import is_a
@@ -57,7 +58,7 @@ def predict(
     says whether those are of "images" or "sources", and `rows` is the table's length.
 
     Args:
-        out: A .csv, .tsv, .ecsv, .fits, .vot, .geojson or .reg file.
+        out: A .csv, .tsv, .ecsv, .fits, .vot or .reg file; or for QGIS, a .gpkg, .geojson or .shp.
         per_source: A row for each source, and not for each row of a catalogue.
         regions: Also write DS9 regions to this .reg file.
         gallery: Also write an .html page of the least sure answers.
@@ -79,7 +80,7 @@ def predict(
     region_files = [path for path in outputs if path.suffix.lower() == ds9.SUFFIX]
     for path in region_files:
         ds9.check_regions(path, images)
-    if out and out.suffix.lower() == ".geojson":
+    if out and is_vector(out):
         check_georeferenced(images.columns, out)
 
     if per_source and images.members is None and model.preparation.kind != "radio":
@@ -135,8 +136,8 @@ def _write(
         for _ in tables:  # They fill the answers.
             pass
         ds9.write_regions(path, images, answers)
-    elif path.suffix.lower() == ".geojson":
-        write_geojson(path, tables)
+    elif is_vector(path):
+        write_layer(path, tables)
     else:
         write_table(path, tables, about)
 
@@ -145,7 +146,7 @@ def _checked_outputs(
     out: Path | None, regions: Path | None, gallery: Path | None, overwrite: bool
 ) -> list[Path]:
     if out:
-        check_table_suffix(out, also=(".geojson", ds9.SUFFIX))
+        check_table_suffix(out, also=(*VECTOR_SUFFIXES, ds9.SUFFIX))
     if regions and regions.suffix.lower() != ds9.SUFFIX:
         raise InputError(f"{regions}: --regions writes DS9's format; end the name in .reg.")
     if gallery and gallery.suffix.lower() not in PAGE_SUFFIXES:

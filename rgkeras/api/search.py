@@ -1,6 +1,6 @@
 """Find the images of an index that are most like some examples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
@@ -8,24 +8,26 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rgkeras.arrays import Array
+from rgkeras.data.earth.vector_output import check_georeferenced, with_places, write_layer
 from rgkeras.data.idle_options import refuse_any_option
-from rgkeras.data.image_set import Rows, Texts
+from rgkeras.data.image_set import UNLABELLED, Rows, Texts
 from rgkeras.data.inputs import input_files
 from rgkeras.data.memory.images import items_of
 from rgkeras.data.memory.results import Results
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
 from rgkeras.data.radio.source_sets import on_the_map
+from rgkeras.data.rasters.formats import VECTOR_SUFFIXES, is_vector
 from rgkeras.diagnostics.neighbours import unit
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike, output, refuse_to_overwrite, refuse_to_replace
 from rgkeras.inference.scan import scan_all
 from rgkeras.report.gallery import PAGE_SUFFIXES
 from rgkeras.search.index import Index
-from rgkeras.search.indexing import rows_of_components
+from rgkeras.search.indexing import reopen_source, rows_of_components
 from rgkeras.search.ranking import from_feedback, like
 from rgkeras.search.store import Store
-from rgkeras.tables.columns import listed
+from rgkeras.tables.columns import Table, listed
 from rgkeras.tables.files import check_table_suffix, write_table
 
 MAX_K = 10_000
@@ -71,7 +73,7 @@ def search(
         refuse_to_overwrite(path, overwrite)
     refuse_to_replace(outputs, ())
     if out is not None:
-        check_table_suffix(Path(out))
+        check_table_suffix(Path(out), also=VECTOR_SUFFIXES)
     if sheet is not None and Path(sheet).suffix.lower() not in PAGE_SUFFIXES:
         raise InputError(f"{sheet}: --sheet writes a web page; end the name in .html.")
     index = index if isinstance(index, Index) else Index(Store(Path(index)))
@@ -97,13 +99,37 @@ def search(
     }
     if out is not None:
         with output(Path(out), overwrite) as scratch:
-            write_table(scratch, [table])
+            if is_vector(scratch):
+                write_layer(scratch, _to_label(table, index.store, out))
+            else:
+                write_table(scratch, [table])
     if sheet is not None:
         from rgkeras.report.search_sheet import write_sheet
 
         with output(Path(sheet), overwrite) as scratch:
             write_sheet(scratch, table, index.store)
     return Results(table)
+
+
+def _to_label(results: Table, store: Store, out: PathLike) -> Iterator[Table]:
+    """The results of each DATA in the index, with their places and a blank label."""
+    sources = store.lookup(results["id"].tolist(), "data", "options")
+    for source in sorted(set(sources.values())):
+        images = reopen_source(store, *source)
+        check_georeferenced(images.columns, out)
+        places = images.places_of(results["id"])
+        here = np.array([sources.get(name) == source for name in results["id"].tolist()])
+        if (gone := here & (places < 0)).any():
+            raise InputError(
+                f"{images.name} no longer has {listed(results['id'][gone], 3)}; "
+                "repeat `rgkeras index`."
+            )
+        rows = {name: values[here] for name, values in results.items()}
+        rows |= {
+            "label": np.full(here.sum(), UNLABELLED),
+            "picked": np.full(here.sum(), "searched"),
+        }
+        yield with_places(rows, images[places[here]].columns)
 
 
 def _ids_apart(index: Index, data: Data | None) -> _Queries:

@@ -6,12 +6,14 @@ from typing import Unpack
 import numpy as np
 
 from rgkeras.console import log
+from rgkeras.data.earth.vector_output import check_georeferenced, with_places, write_layer
 from rgkeras.data.held_out import without_test
 from rgkeras.data.image_set import UNLABELLED, Rows, Status, Texts
 from rgkeras.data.inputs import input_files
 from rgkeras.data.open import Data, Labels, open_labelled
 from rgkeras.data.options import DataOptions
 from rgkeras.data.radio.source_sets import on_the_map
+from rgkeras.data.rasters.formats import VECTOR_SUFFIXES, is_vector
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike, output, refuse_to_overwrite, refuse_to_replace
 from rgkeras.inference.model import Model, load_model
@@ -40,8 +42,8 @@ def suggest(
     which get no label unless they are made a class.
 
     Args:
-        out: A table to write, of `id`, a blank `label` and any positions. Filled in, it is
-            `train`'s `labels`.
+        out: A table to write, of `id`, a blank `label` and any positions; or a .gpkg, .geojson
+            or .shp of the same. Filled in, it is `train`'s `labels`.
         labels: Tables of those already done. By default DATA's own labels, unless every image
             has one, as in a benchmark: then they are ignored.
         oddest: Pick the images least like the others, spread over kinds.
@@ -53,11 +55,13 @@ def suggest(
         raise InputError("--oddest and --random contradict each other; give one of them.")
     model = load_model(model)
     if out is not None:
-        check_table_suffix(Path(out))
+        check_table_suffix(Path(out), also=VECTOR_SUFFIXES)
     images = on_the_map(without_test(open_labelled(data, labels, model.preparation, options)))
     if out is not None:
         refuse_to_replace([Path(out)], input_files(data, images, labels))
         refuse_to_overwrite(Path(out), overwrite)
+        if is_vector(Path(out)):
+            check_georeferenced(images.columns, out)
     known = images.labels
     if labels is None and images.is_labelled.all():
         log.info(f"All the {images.noun} of {images.title} have a label; choosing as if none had.")
@@ -70,7 +74,10 @@ def suggest(
         blank, picked = np.full(n, UNLABELLED), np.full(n, way)
         table = {"id": chosen.ids, "label": blank, "picked": picked, **chosen.positions}
         with output(Path(out), overwrite) as scratch:
-            write_table(scratch, [table], About(("id", "ra", "dec"), model.name, model.digest))
+            if is_vector(scratch):
+                write_layer(scratch, [with_places(table, chosen.columns)])
+            else:
+                write_table(scratch, [table], About(("id", "ra", "dec"), model.name, model.digest))
     return chosen.ids
 
 

@@ -16,7 +16,7 @@ def predict(
     model: Path = common.MODEL,
     data: list[str] = common.DATA,
     out: Path | None = option(
-        "TABLE", "A .csv, .tsv, .ecsv, .fits, .vot, .geojson or .reg. Else, print."
+        "TABLE", "A .csv, .tsv, .ecsv, .fits, .vot, .reg, .gpkg, .geojson or .shp. Else, print."
     ),
     per_source: bool = flag("--per-source", "A row a radio source, not a row of the catalogue."),
     regions: Path | None = option("FILE.reg", "Also write DS9 regions."),

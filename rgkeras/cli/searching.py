@@ -14,7 +14,7 @@ def suggest(
     model: Path = common.MODEL,
     data: list[str] = common.DATA,
     n: int = option("N", "How many images to pick.", 50, "-n"),
-    out: Path | None = option("TABLE", "A table of id and a blank label to write. Else, print."),
+    out: Path | None = option("TABLE", "A table or .gpkg of id and a blank label. Else, print."),
     labels: list[Path] | None = option("TABLE", "The id,label of those already done. Repeatable."),
     oddest: bool = flag("--oddest", "Pick those least like the others, spread over kinds."),
     random: bool = flag("--random", "Draw a fair sample, which tells shares and accuracy."),
@@ -51,7 +51,9 @@ def search(
     index: Path = argument("INDEX", "The output of `index`."),
     data: list[str] = argument("DATA", "The queries: images, or ids of the index."),
     k: int = option("K", "Results a query.", 10, "-k"),
-    out: Path | None = option("TABLE", "query, rank, id and score. Else, print."),
+    out: Path | None = option(
+        "TABLE", "A table or .gpkg of query, rank, id and score. Else, print."
+    ),
     unlike: list[str] | None = option("DATA", "An unwanted image or id. Repeatable.", name="--not"),
     together: bool = flag("--together", "The queries are all examples of one thing."),
     plain: bool = flag("--plain", "Order by the cosine alone."),

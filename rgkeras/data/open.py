@@ -148,6 +148,14 @@ def _labelled(
     return replace(images, label_type=label_type)
 
 
+def labels_any(images: ImageSet, path: Path) -> bool:
+    """False for a table or a layer that is still blank."""
+    try:
+        return bool(_placed(images, path, None))
+    except NothingLabelledError:
+        return False
+
+
 def _all_placed(
     images: ImageSet, paths: Sequence[Path], chosen: Mapping[str, str] | None
 ) -> list[Placed]:
@@ -170,7 +178,14 @@ def _placed(images: ImageSet, path: Path, chosen: Mapping[str, str] | None) -> P
 
         if placed := place_on_map(images, path, chosen):
             return placed
-    return place_by_ids(images, path, chosen, images_at_positions)
+    try:
+        return place_by_ids(images, path, chosen, images_at_positions)
+    except NothingLabelledError:
+        if "x" in images.columns and "crs" not in images.columns:
+            from rgkeras.data.earth.map_labels import place_on_map
+
+            place_on_map(images, path, chosen)  # For a table of places, it says what is lacking.
+        raise
 
 
 def select(images: ImageSet, text: str) -> ImageSet:

@@ -9,6 +9,7 @@ import numpy as np
 
 from rgkeras.arrays import Array
 from rgkeras.console import log
+from rgkeras.data.earth.vector_output import with_places, write_layer
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Texts
 from rgkeras.data.likeness import fingerprints
 from rgkeras.data.preparation import Preparation
@@ -52,7 +53,10 @@ def save_audit(folder: Path, audit: Audit, frame: Frame) -> None:
     keys = {"format": FORMAT, "key": frame.key, "images_key": frame.images_key, "of": drawn.noun}
     write_json(folder / "audit.json", keys | {name: each.tolist() for name, each in design.items()})
     blank = np.full(len(drawn), UNLABELLED)
-    write_table(folder / "audit.csv", [{"id": drawn.ids, "label": blank, **drawn.positions}])
+    table = {"id": drawn.ids, "label": blank, **drawn.positions}
+    write_table(folder / "audit.csv", [table])
+    if "crs" in drawn.columns:
+        write_layer(folder / "audit.gpkg", [with_places(table, drawn.columns)])
 
 
 def was_of_labelled_images(folder: Path) -> bool:

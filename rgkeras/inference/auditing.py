@@ -1,6 +1,5 @@
 """Drawing an audit into a diagnosis's folder, and scoring it once it is answered."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,7 @@ from rgkeras.arrays import Array
 from rgkeras.console import log
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Texts
 from rgkeras.data.labels.names import one_spelling
-from rgkeras.data.labels.placing import NothingLabelledError
-from rgkeras.data.open import Labels, read_labels
+from rgkeras.data.open import Labels, labels_any, read_labels
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
 from rgkeras.diagnostics.audit import Audit
@@ -42,6 +40,11 @@ class Auditing:
         return self.folder / "audit.csv"
 
     @property
+    def layer(self) -> Path:
+        """The same rows on the map. Either may be filled in."""
+        return self.folder / "audit.gpkg"
+
+    @property
     def is_drawn(self) -> bool:
         return (self.folder / "audit.json").exists()
 
@@ -53,6 +56,8 @@ class Auditing:
             raise InputError(
                 f"Draw one --audit a folder; fill in {self.table}, and leave out --audit."
             )
+        if self.count is not None and self._filled_in(self.layer):
+            raise InputError(f"{self.layer} holds answers; leave out --audit, to score them.")
         if self.labels is not None and not self.is_drawn:
             raise InputError(
                 f"--labels answers an audit, and {self.folder} holds none; draw one with "
@@ -66,10 +71,12 @@ class Auditing:
         given = np.full(len(earlier), UNLABELLED)
         if self.labels is not None:
             given = read_labels(self.images, self.labels, columns=options.get("columns")).labels
-        elif self.is_drawn and self.table.exists():
-            with suppress(NothingLabelledError):
-                given = read_labels(self.images, self.table).labels
+        elif self.is_drawn and (files := self._filled_in(self.table, self.layer)):
+            given = read_labels(self.images, files).labels
         return np.where(given == UNLABELLED, earlier, given)
+
+    def _filled_in(self, *files: Path) -> list[Path]:
+        return [path for path in files if path.exists() and labels_any(self.images, path)]
 
     def draw(self, diagnosis: Diagnosis, rows: Rows, count: int) -> None:
         """`rows` are the places among the images of the diagnosis's archive."""

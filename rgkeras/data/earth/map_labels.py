@@ -51,6 +51,7 @@ class MapLabels(NamedTuple):
 
     Attributes:
         features: Each one's place in the file, from zero.
+        ids: Of the images that they were written for, if rgkeras wrote them.
     """
 
     shapes: Array
@@ -58,6 +59,7 @@ class MapLabels(NamedTuple):
     labels: Texts
     picked: Texts
     features: Rows
+    ids: Texts
 
     def shapes_in(self, crs: str, near: float = 0) -> Array:
         """In degrees, each is put within 180° of the longitude `near`: −160 may become 200."""
@@ -97,7 +99,10 @@ def read_map_labels(path: Path, chosen: Chosen, ids: Texts | None = None) -> Map
     if not len(shapes):
         raise NothingLabelledError(f"{path} has no labelled points or polygons.")
     picked = how_picked(layer.table, labels)
-    return MapLabels(shapes, layer.crs, labels[features], picked[features], features)
+    named = texts(layer.table["id"]) if "id" in layer.table else np.full(len(labels), "")
+    return MapLabels(
+        shapes, layer.crs, labels[features], picked[features], features, named[features]
+    )
 
 
 def _has_label(fields: Sequence[str], chosen: Chosen) -> bool:
@@ -126,19 +131,18 @@ def _single_parts(shapes: Array) -> tuple[Array, Rows]:
 
 def place_on_map(images: ImageSet, path: Path, chosen: Chosen) -> Placed | None:
     """None if the file is a table that labels these images by id."""
-    if "crs" not in images.columns:
-        raise InputError(f"{images.name} has no georeference, so {path} cannot label it; use ids.")
     if (given := read_map_labels(path, chosen, images.ids)) is None:
         return None
-    pairs = []
-    for name, rows in by_crs(images.columns["crs"]):
-        corners = rings(
-            {key: images.columns[key][rows] for key in (*BOUNDS, *CORNERS) if key in images.columns}
+    own = images.places_of(given.ids)
+    if BOUNDS[0] in images.columns and "crs" in images.columns:
+        parts, rows = _on_images(given, images, own)
+    elif "lon" in images.columns and (own >= 0).any():
+        parts, rows = np.flatnonzero(own >= 0), own[own >= 0]
+    else:
+        raise InputError(
+            f"{images.name} has no georeference, so {path} cannot label it; use ids, or if it has "
+            "only control points, as radar does, put it on a map with gdalwarp."
         )
-        middle = (corners[0].min() + corners[0].max()) / 2
-        part, image = _covered(corners, given.shapes_in(name, near=middle))
-        pairs.append([part, rows[image]])
-    parts, rows = np.hstack(pairs)
     if not len(rows):
         lon, lat = (np.nanmean(images.columns[name]) for name in ("lon", "lat"))
         x, y = shapely.bounds(given.shapes[0])[:2]
@@ -149,6 +153,22 @@ def place_on_map(images: ImageSet, path: Path, chosen: Chosen) -> Placed | None:
     strays = np.setdiff1d(given.features, given.features[parts])
     outside = {"places on no image, counting from 1": strays + 1}
     return Placed(path, rows, given.labels[parts], given.picked[parts], outside, True)
+
+
+def _on_images(given: MapLabels, images: ImageSet, own: Rows) -> Array:
+    """(2, pairs) of a shape and an image. `own` is the image that each was written for, or −1."""
+    pairs = []
+    for name, rows in by_crs(images.columns["crs"]):
+        corners = rings(
+            {key: images.columns[key][rows] for key in (*BOUNDS, *CORNERS) if key in images.columns}
+        )
+        middle = (corners[0].min() + corners[0].max()) / 2
+        part, image = _covered(corners, given.shapes_in(name, near=middle))
+        pairs.append([part, rows[image]])
+    parts, rows = np.hstack(pairs)
+    # Its own image may share its ground with others, of other dates.
+    is_at_home = np.isin(given.features[parts], given.features[parts[rows == own[parts]]])
+    return np.array([parts, rows])[:, ~is_at_home | (rows == own[parts])]
 
 
 def _covered(corners: Array, shapes: Array) -> Array:

@@ -41,13 +41,13 @@ class Doubts(NamedTuple):
     """The evidence of one image.
 
     Attributes:
-        pixels: A sample, of the bands at `index` in `statistics`.
+        pixels: A sample, of the `bands` that these indexes give in `statistics`.
         reordering_gain: See `band_statistics`.
         are_named: The file or the user said which band is which.
     """
 
     pixels: Values
-    index: list[int]
+    bands: list[int]
     statistics: BandStatistics
     level_error: float
     reordering_gain: float
@@ -57,7 +57,7 @@ class Doubts(NamedTuple):
     @property
     def are_grave(self) -> bool:
         # With few bands, unusual ground looks more like another order.
-        gain_by_chance = 1.1 + 1.5 / len(self.index)
+        gain_by_chance = 1.1 + 1.5 / len(self.bands)
         return (
             self.level_error > _WRONG_LEVEL
             or self.reordering_gain > gain_by_chance
@@ -66,7 +66,7 @@ class Doubts(NamedTuple):
         )
 
     def trained(self, field: str) -> Values:
-        return np.take(getattr(self.statistics, field), self.index)
+        return np.take(getattr(self.statistics, field), self.bands)
 
     @property
     def is_usually_bright(self) -> bool:
@@ -138,10 +138,10 @@ def _hidden_encoding(doubts: Sequence[Doubts]) -> str | None:
     them back, and the pixels as a whole too.
     """
     first = doubts[0]
-    index, statistics, unit = first.index, first.statistics, _unit(first)
+    index, statistics, unit = first.bands, first.statistics, _unit(first)
     if statistics.eight_bit or len(index) < _DARK_BANDS:
         return None
-    pixels = np.concatenate([each.pixels for each in doubts if each.index == index])
+    pixels = np.concatenate([each.pixels for each in doubts if each.bands == index])
     dark = np.argsort(first.trained("black"))[:_DARK_BANDS]
     black = first.trained("black")[dark]
     floor = np.sort(pixels[:, dark], axis=0)[len(pixels) // 200]
@@ -158,7 +158,9 @@ def _hidden_encoding(doubts: Sequence[Doubts]) -> str | None:
         moved = (floor * gain + offset - black) / (unit * max(gain, 1))
         is_alike = ((_FLOOR_ALIKE[0] < moved) & (moved < _FLOOR_ALIKE[1])).all()
         is_same = len(doubts) >= _MANY and (np.abs(moved) < _FLOOR_SAME).all()
-        undone = band_statistics.distance(pixels * gain + offset, index, statistics)
+        undone = band_statistics.distance(
+            pixels * np.float32(gain) + np.float32(offset), index, statistics
+        )
         fits = undone < min(as_given / _WORTH_CORRECTING, _STILL_FAR)
         if fits and (is_same or (is_alike and is_beyond)):
             if is_raised:

@@ -6,7 +6,7 @@ from rasterio.features import rasterize
 from rasterio.transform import Affine
 from rasterio.warp import transform, transform_geom
 
-from rgkeras.data.earth.geojson import write_geojson
+from rgkeras.data.earth.vector_output import write_layer
 from rgkeras.data.held_out import open_test_set
 from rgkeras.data.open import open_data, read_labels
 from rgkeras.errors import InputError
@@ -100,7 +100,7 @@ def test_written_geojson_outlines_each_tile_and_reads_back_as_labels(tiles, tmp_
         return {"id": chunk.ids, "label": labels, "confidence": confidence, **chunk.columns}
 
     path = tmp_path / "map.geojson"
-    write_geojson(path, map(rows, tiles.chunks(30)))
+    write_layer(path, map(rows, tiles.chunks(30)))
     features = json.loads(path.read_bytes())["features"]
     assert [each["properties"]["confidence"] for each in features[4:6]] == [0.1, None]
     corners = [TILES @ corner for corner in [(2, 4), (3, 4), (3, 3), (2, 3), (2, 4)]]
@@ -112,10 +112,10 @@ def test_written_geojson_outlines_each_tile_and_reads_back_as_labels(tiles, tmp_
 def test_images_on_no_map_take_and_give_no_geojson(tmp_path):
     images, path = open_data(noise(2, 8, 8, 3)), tmp_path / "map.geojson"
     with pytest.raises(InputError, match="needs images with a georeference"):
-        write_geojson(path, [{"id": images.ids}])
+        write_layer(path, [{"id": images.ids}])
     assert not list(tmp_path.iterdir())
     with pytest.raises(InputError, match="has no georeference"):
-        read_labels(images, save_features(path))
+        read_labels(images, save_features(path, (point(0, 0), "sea")))
 
 
 def test_every_point_is_scored_though_it_shares_a_tile(tiles, tmp_path):
