@@ -5,7 +5,6 @@ too small to hold any, it counts as a point. An image given two classes is left 
 """
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ import numpy as np
 import shapely
 
 from rgkeras.arrays import Array
+from rgkeras.console import log
 from rgkeras.data.earth.places import (
     BOUNDS,
     CORNERS,
@@ -43,6 +43,8 @@ from rgkeras.tables.columns import (
 )
 from rgkeras.tables.files import read_table
 
+_OTHER_GIS_FILES = (".zip", ".kml", ".kmz", ".gml", ".fgb", ".gdb", ".dbf", ".shx", ".qgz")
+
 type Chosen = Mapping[str, str] | None
 
 
@@ -62,16 +64,19 @@ class MapLabels(NamedTuple):
     ids: Texts
 
     def shapes_in(self, crs: str, near: float = 0) -> Array:
-        """In degrees, each is put within 180° of the longitude `near`: −160 may become 200."""
-        moved = shapely.transform(self.shapes, partial(reproject, self.crs, crs), interleaved=False)
-        if not is_in_degrees(crs):
-            return moved
-        points, shape = shapely.get_coordinates(moved, return_index=True)
-        if not is_in_degrees(self.crs):  # Then no shape jumps at the antimeridian.
-            points[:, 0] -= turns(points[:, 0] - points[np.searchsorted(shape, shape), 0])
-        centres = shapely.bounds(moved := shapely.set_coordinates(moved, points))[:, ::2].mean(1)
-        points[:, 0] -= turns(centres - near)[shape]
-        return shapely.set_coordinates(moved, points)
+        """None for any that it cannot hold. In degrees, each is put within 180° of `near`."""
+        points, shape = shapely.get_coordinates(self.shapes, return_index=True)
+        east, north = reproject(self.crs, crs, *points.T)
+        if is_in_degrees(crs):
+            starts = np.searchsorted(shape, np.arange(len(self.shapes)))
+            if not is_in_degrees(self.crs):  # So that no shape jumps at the antimeridian.
+                east -= turns(east - east[starts][shape])
+            middles = (np.minimum.reduceat(east, starts) + np.maximum.reduceat(east, starts)) / 2
+            east -= turns(middles - near)[shape]
+        points = np.column_stack([east, north])
+        moved = shapely.set_coordinates(self.shapes.copy(), np.nan_to_num(points))
+        moved[shape[np.isnan(points).any(axis=1)]] = None
+        return moved
 
 
 def read_map_labels(path: Path, chosen: Chosen, ids: Texts | None = None) -> MapLabels | None:
@@ -79,6 +84,8 @@ def read_map_labels(path: Path, chosen: Chosen, ids: Texts | None = None) -> Map
 
     None for a table that has no such columns, or whose rows are mostly named by these `ids`.
     """
+    if path.suffix.lower() in _OTHER_GIS_FILES:
+        raise InputError(f"{path} is not read; give a .gpkg, .geojson or unzipped .shp file.")
     if is_vector(path):
         layer = read_layer(path, lambda fields: _has_label(fields, chosen))
     elif (points := _read_points(path, chosen, ids)) is None:
@@ -94,6 +101,8 @@ def read_map_labels(path: Path, chosen: Chosen, ids: Texts | None = None) -> Map
         )
     labels = table_labels(layer.table[column], path)
     shapes, features = _single_parts(np.where(labels == UNLABELLED, np.array(None), layer.shapes))
+    if len(lost := np.setdiff1d(np.flatnonzero(labels != UNLABELLED), features)):
+        log.warning(f"{path} has labels with no sound shape, counting from 1: {listed(lost + 1)}.")
     if len(lines := features[shapely.get_dimensions(shapes) == 1]):
         raise InputError(f"{path} has a line as feature {lines[0] + 1}; draw points or polygons.")
     if not len(shapes):
@@ -122,11 +131,14 @@ def _read_points(path: Path, chosen: Chosen, ids: Texts | None) -> Layer | None:
 
 
 def _single_parts(shapes: Array) -> tuple[Array, Rows]:
+    """With each one's feature. Those that are empty, or have a blank for a number, are left out."""
     features = np.arange(len(shapes))
     for _ in range(2):  # A collection may hold multi-polygons.
         shapes, whole = shapely.get_parts(shapes, return_index=True)
         features = features[whole]
-    return shapes, features
+    points, shape = shapely.get_coordinates(shapes, return_index=True)
+    sound = np.setdiff1d(shape, shape[~np.isfinite(points).all(axis=1)])
+    return shapes[sound], features[sound]
 
 
 def place_on_map(images: ImageSet, path: Path, chosen: Chosen) -> Placed | None:

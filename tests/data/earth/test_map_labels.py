@@ -139,3 +139,17 @@ def test_a_feature_says_how_it_was_picked(tiles, tmp_path):
     crs = {"type": "name", "properties": {"name": UTM}}
     (path := tmp_path / "labels.geojson").write_text(json.dumps({"features": features, "crs": crs}))
     assert read_labels(tiles, path).picked[:3].tolist() == ["random", "suggested", ""]
+
+
+def test_a_label_with_a_spoilt_or_unreachable_shape_is_reported(tiles, tmp_path, caplog):
+    def triangle(lon, lat):
+        return {"type": "Polygon", "coordinates": [[[lon, lat], [105, 1], [106, 1], [lon, lat]]]}
+
+    sound = transform_geom(UTM, WGS84, point(0.5, 0.5))
+    shapes = [sound, None, triangle(np.inf, 0), triangle("n/a", 0), triangle(105, 0)]
+    path = save_features(tmp_path / "a.geojson", *((shape, "sea") for shape in shapes))
+    assert labelled(read_labels(tiles, path)) == {0: "sea"}
+    assert "no sound shape, counting from 1: 2, 3, 4." in caplog.text
+    assert "places on no image, counting from 1: 5." in caplog.text
+    with pytest.raises(InputError, match=r"give a \.gpkg, \.geojson or unzipped \.shp"):
+        read_labels(tiles, tmp_path / "labels.zip")
