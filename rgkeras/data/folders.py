@@ -138,10 +138,8 @@ def with_masks(entries: Sequence[Entry]) -> list[Entry]:
             return entry
         parts = band_file(name)
         mask = masks.get(parts.scene if parts else name.rpartition(".")[0])
-        return (
-            entry._replace(files=(*entry.files, mask))
-            if mask and mask not in entry.files
-            else entry
-        )
+        if mask is None or mask in entry.files:
+            return entry
+        return entry._replace(files=(*entry.files, mask))
 
     return list(map(joined, entries))

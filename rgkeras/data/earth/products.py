@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from rgkeras.errors import InputError
 
 _LANDSAT_ID = re.compile(
-    r"L[COTE]0[4-9]_L(?P<level>[12])\w\w_\d{6}_\d{8}_\d{8}_\d\d_\w\w|L[COTE][4-8]\d{13}\w{3}\d\d"
+    r"L[COTE]0[4-9]_L[12]\w\w_\d{6}_\d{8}_\d{8}_\d\d_\w\w|L[COTE][4-8]\d{13}\w{3}\d\d"
 )
 _LANDSAT_LEVEL_2 = re.compile(r"L[COTE]0[4-9]_L2S[PR]_")
 _SENTINEL_INSIDES = re.compile(r"(?:^|/)GRANULE/[^/]+/IMG_DATA(?:/R[126]0m)?$")

@@ -254,7 +254,9 @@ class Scene:
     @cached_property
     def _of_product(self) -> dict[int, Calibration | None]:
         """For the numbered bands of reflected light whose files give no scale themselves."""
-        bands = zip(self._layers, self.bands.names, self.bands.measures, strict=False)
+        alone = band_file(self._layers[0].file.name) if len(self._layers) == 1 else None
+        own = named([alone.band], self._sensor) if alone else self.bands
+        bands = zip(self._layers, own.names, own.measures, strict=False)
         return {
             at: products.calibration(layer.file, name, layer.dtype)
             for at, (layer, name, measure) in enumerate(bands)

@@ -162,6 +162,11 @@ def test_sentinel_is_the_same_however_it_comes(tmp_path, trained):
         np.testing.assert_allclose(read(each, preparation).pixels, expected, atol=1)
 
 
+def test_a_band_given_alone_is_reflectance_too(tmp_path):
+    (band,) = save_sentinel(tmp_path, land(8, 8), 1000).glob("*/*B08*")
+    np.testing.assert_allclose(whole(band).values[..., 0], land(8, 8)[3] / 1e4, atol=1e-6)
+
+
 def test_a_safe_folder_is_one_scene_under_its_classification_mask(tmp_path):
     inside = save_sentinel(tmp_path / SAFE, land(24, 24), 1000)
     classes = np.arange(144, dtype=np.uint8).reshape(12, 12).T % 12
