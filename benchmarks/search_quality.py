@@ -19,7 +19,8 @@ from rgkeras.inference.model import load_model
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.labelling import advice
 from rgkeras.labelling.archive import Archive
-from rgkeras.labelling.decisions import Decisions
+from rgkeras.labelling.record.decisions import Decisions
+from rgkeras.labelling.record.log import SEARCHES, Author, Log
 from rgkeras.recipes.earth.recipe import Earth
 from rgkeras.search.index import Index
 from rgkeras.search.store import Store
@@ -95,13 +96,12 @@ def feedback(out: Path, seed: int, data: Path) -> Rows:
 
 
 def approved(archive: Archive, example: np.ndarray, wanted: set[str]) -> int:
-    decisions = Decisions(Path(":memory:"))
-    search = decisions.name("search", "rare")
-    decisions.add_upload(search, "example", example, example)
+    decisions = Decisions(Log(Path(":memory:")))
+    search = decisions.add(Author(), SEARCHES, "rare")
     for _ in range(DECISIONS // ROUND):
-        for name in advice.to_find(archive, decisions, search, 0)[:ROUND]:
-            decisions.decide(search, name, int(name in wanted), None, "searched")
-    return len(wanted & decisions.of(search).keys())
+        for name in advice.to_find(archive, decisions.ledger.of(search), [example], 0)[:ROUND]:
+            decisions.decide(Author(), search, int(name in wanted), {name: None}, "searched")
+    return len(wanted & decisions.ledger.of(search).keys())
 
 
 if __name__ == "__main__":

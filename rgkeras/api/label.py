@@ -1,9 +1,12 @@
 """The search and labelling page."""
 
 import secrets
+import shutil
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Unpack
+
+import numpy as np
 
 from rgkeras import provenance
 from rgkeras.api.pretrain import pretrain
@@ -11,7 +14,8 @@ from rgkeras.console import log
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
 from rgkeras.data.radio.source_sets import on_the_map
-from rgkeras.files import PathLike, refuse_foreign_folder, sole_writer
+from rgkeras.errors import InputError
+from rgkeras.files import PathLike, atomic, refuse_foreign_folder, sole_writer
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.serving.server import Server
@@ -32,37 +36,43 @@ def label(
         model: To embed with. By default, one is pretrained on DATA.
     """
     from rgkeras.labelling.app import labelling_app
-    from rgkeras.labelling.archive import Archive
-    from rgkeras.labelling.decisions import FILE, Decisions
-    from rgkeras.labelling.handover import Handover, open_in_browser
-    from rgkeras.labelling.ties import follow_images, mark_decisions
-    from rgkeras.search.index import Index
-    from rgkeras.search.indexing import describe_source, update
-    from rgkeras.search.store import Store
+    from rgkeras.labelling.browser import open_in_browser
+    from rgkeras.labelling.record.log import FILE, Log
+    from rgkeras.labelling.workbench import Workbench
     from rgkeras.serving import web
 
     out, token = Path(out), secrets.token_urlsafe(24)
     refuse_foreign_folder(out, FILE, "a labelling folder")
     featuriser, kept = RunFolder(out / "featuriser"), out / "index" / "model"
-    if model is None and kept.exists():
+    if model is None and (featuriser.is_finished or kept.exists()):
         model = featuriser.path if featuriser.is_finished else kept
     with ExitStack() as held:
         listener = held.enter_context(web.listen("127.0.0.1", port))
         held.enter_context(sole_writer(out / ".lock", out))
-        decisions = Decisions(out / FILE)
+        decisions = Log(out / FILE)
         if model is None:
-            pretrain(data, featuriser.path, **options)
+            _pretrain(data, featuriser, options)
         model = load_model(model or featuriser.path)
         images = on_the_map(open_data(data, model.preparation, **options))
-        store = Store.for_model(out / "index", model)
-        mark_decisions(decisions, images, store)
-        update(store, images, *describe_source(data, options))
-        follow_images(decisions, images, store)
-        archive = Archive(images, Index(store))
-        handover = Handover.of(data, options, out, model)
-        app = labelling_app(archive, decisions, handover, options, token)
+        app = labelling_app(Workbench(out, decisions, model, images, data, options), token)
         server = Server(app, listener, f"/?token={token}", held.pop_all())
     how = "press Ctrl+C here" if provenance.command() else "call `stop()` on the result"
     log.info(f"Open {server.url} and {how} when you are done.")
     open_in_browser(server.url, out)
     return server
+
+
+def _pretrain(data: Data, run: RunFolder, options: DataOptions) -> None:
+    """Go on with the images that it began with. If some of those have changed, begin again."""
+    images, first_ids = open_data(data, **options), run.path.with_name("featuriser-ids.npy")
+    if run.is_started and first_ids.exists():
+        try:
+            pretrain(images[np.isin(images.ids, np.load(first_ids))], run.path, **options)
+            return
+        except InputError:
+            log.info("Some images have changed since pretraining began, so it begins again.")
+    if run.is_started:
+        shutil.rmtree(run.path)
+    with atomic(first_ids) as scratch:
+        np.save(scratch, images.ids)
+    pretrain(data, run.path, **options)

@@ -1,80 +1,59 @@
-"""What the page shows next, and what it can say of the labels so far."""
+"""Which images the page shows next. None is `taken`, which is to say on some tab's screen."""
 
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from rgkeras.arrays import Array
 from rgkeras.data.image_set import UNLABELLED
-from rgkeras.diagnostics.metrics import wilson_interval
-from rgkeras.heads.ridge import left_out_scores
 from rgkeras.heads.spreading import provisional_probabilities
 from rgkeras.labelling.archive import Archive
-from rgkeras.labelling.decisions import APPROVED, DECLINED, LABELLING, SKIPPED, Decisions
+from rgkeras.labelling.quick_model import teachers
+from rgkeras.labelling.record.ledger import Decision
+from rgkeras.labelling.record.log import APPROVED, DECLINED, LABELLING
 from rgkeras.search.choose import choose
 from rgkeras.search.ranking import from_feedback
 
 GRID, ROUND, RANDOM_IN_ROUND = 24, 10, 2
-_CANDIDATES, _MOST_LABELS = 1500, 2000
-_FEWEST_RANDOM, _MOST_DOUBTS = 5, 12
+_CANDIDATES = 1500
 
 
-def to_find(archive: Archive, decisions: Decisions, search: int, seed: int) -> list[str]:
+def to_find(
+    archive: Archive,
+    decided: Mapping[str, Decision],
+    examples: Sequence[Array],
+    seed: int,
+    taken: Collection[str] = (),
+) -> list[str]:
     """The best undecided images for a search. Before any example, varied ones to pick from."""
-    decided = decisions.of(search)
     wanted, unwanted = (
-        archive.vectors(name for name, each in decided.items() if each.value == value)[1]
+        archive.vectors(archive.places(n for n, each in decided.items() if each.value == value))
         for value in (APPROVED, DECLINED)
     )
-    wanted = np.vstack([*(vector for *_, vector in decisions.uploads(search)), wanted])
-    if not len(wanted):
-        sample = archive.sample(_CANDIDATES, np.random.default_rng(seed))
-        ids, vectors = archive.vectors(name for name in sample if name not in decided)
-        return ids[choose(vectors, min(GRID, len(ids)), seed)].tolist() if len(ids) else []
-    rows, _ = from_feedback(archive.index, wanted, unwanted, len(decided) + 10 * GRID)
-    ids = archive.index.store.ids(rows)
-    return [name for name in ids[archive.holds(ids)].tolist() if name not in decided][:GRID]
+    wanted, closed = np.vstack([*examples, wanted]), {*decided, *taken}
+    if len(wanted):
+        rows, _ = from_feedback(archive.index, wanted, unwanted, len(closed) + 10 * GRID)
+        best = archive.ids(archive.places_of_rows(rows))
+        return [name for name in best if name not in closed][:GRID]
+    if not len(sample := archive.sample(_CANDIDATES, seed, closed)):
+        return []
+    return archive.ids(sample[choose(archive.vectors(sample), min(GRID, len(sample)), seed)])
 
 
-def to_label(archive: Archive, decisions: Decisions) -> list[dict[str, str]]:
-    """A round of the images that `suggest` would pick, with a few random ones among them."""
-    decided = decisions.of(LABELLING)
-    random = np.random.default_rng(len(decided))
-    sample = [
-        name for name in archive.sample(_CANDIDATES + len(decided), random) if name not in decided
-    ]
-    picks = dict.fromkeys(sample[:RANDOM_IN_ROUND], "random")
-    known = {name: str(each.value) for name, each in decided.items() if each.value != SKIPPED}
-    ids, vectors = archive.vectors(
-        [*sample[RANDOM_IN_ROUND:_CANDIDATES], *list(known)[-_MOST_LABELS:]]
-    )
-    labels = np.array([known.get(name, UNLABELLED) for name in ids], str)
-    if count := min(ROUND - RANDOM_IN_ROUND, int(np.sum(labels == UNLABELLED))):
+def to_label(
+    archive: Archive, decided: Mapping[str, Decision], taken: Collection[str] = ()
+) -> dict[str, str]:
+    """A round of what `suggest` would pick, with a few random images; and how each was picked."""
+    seed = len(decided) + len(taken)
+    sample = archive.sample(_CANDIDATES, seed, {*decided, *taken})
+    random, others = np.split(sample, [RANDOM_IN_ROUND])
+    picks = dict.fromkeys(archive.ids(random), "random")
+    if count := min(ROUND - RANDOM_IN_ROUND, len(others)):
+        known = teachers(LABELLING, decided)
+        vectors = archive.vectors(np.concatenate([others, archive.places(known)]))
+        labels = np.array([UNLABELLED] * len(others) + [str(d.value) for d in known.values()])
         guesses = provisional_probabilities(vectors, labels)
-        rows = choose(
-            vectors, count, len(decided), labels != UNLABELLED, guesses, archive.model.geometry
-        )
-        picks |= dict.fromkeys(ids[rows], "suggested")
-    return [{"id": str(name), "picked": picks[name]} for name in random.permutation(list(picks))]
-
-
-def review(archive: Archive, decisions: Decisions) -> dict[str, Any]:
-    """Labels that the others contradict, and a quick model's accuracy on the random picks."""
-    known = {name: each for name, each in decisions.of(LABELLING).items() if each.value != SKIPPED}
-    ids, vectors = archive.vectors(list(known)[-_MOST_LABELS:])
-    classes, truth = np.unique([known[name].value for name in ids], return_inverse=True)
-    if len(classes) < 2:
-        return {"doubts": [], "accuracy": None}
-    targets = np.eye(len(classes))[truth] - 1 / len(classes)
-    scores = left_out_scores(vectors @ vectors.T, targets, 0.7)
-    called = scores.argmax(axis=1)
-    doubt = (scores.max(axis=1) - scores[np.arange(len(ids)), truth]) * (
-        np.bincount(truth)[truth] > 2
-    )
-    doubted = [row for row in np.argsort(-doubt)[:_MOST_DOUBTS] if doubt[row] > 0.25]
-    right = (called == truth)[[known[name].picked == "random" for name in ids]]
-    low, high = wilson_interval(right.sum(), len(right)) if len(right) else (0, 1)
-    accuracy = {"right": int(right.sum()), "of": len(right), "low": low, "high": high}
-    return {
-        "doubts": [{"id": str(ids[row]), "rather": int(classes[called[row]])} for row in doubted],
-        "accuracy": accuracy if len(right) >= _FEWEST_RANDOM else None,
-    }
+        rows = choose(vectors, count, seed, labels != UNLABELLED, guesses, archive.model.geometry)
+        picks |= dict.fromkeys(archive.ids(others[rows]), "suggested")
+    shuffled = np.random.default_rng(seed).permutation(list(picks))
+    return {name: picks[name] for name in shuffled.tolist()}

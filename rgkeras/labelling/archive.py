@@ -1,73 +1,77 @@
 """The images that the page may show: those of DATA that are in the index, and no others."""
 
-from collections.abc import Iterable
-from typing import Any
+import threading
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
 from rgkeras.arrays import Array
-from rgkeras.data.image_set import SOURCE_COLUMNS, ImageSet, Pixels, Status, Texts
+from rgkeras.data.image_set import ImageSet, Rows, Status, Texts
 from rgkeras.errors import InputError
+from rgkeras.labelling.record.ties import marks_of
 from rgkeras.search.index import Index
-from rgkeras.tables.columns import texts, unit_of
 
-_MOST_TRIED = 200_000
+_LOOKED_UP = 50_000
 
 
 class Archive:
+    """An image's place is its position among the `images`. Any thread may ask.
+
+    Attributes:
+        usable: The places of those that a model could label, and so of no point source.
+    """
+
     def __init__(self, images: ImageSet, index: Index) -> None:
-        self.images, self.index, self.model = images, index, index.store.model
-        self._order = np.argsort(images.ids)
+        self.index, self.model = index, index.store.model
+        self._store, self._lock = index.store, threading.Lock()
+        rows, is_usable = np.concatenate([*map(self._indexed, images.chunks(_LOOKED_UP))]).T
+        is_here = rows >= 0
+        self.images = images if is_here.all() else images[is_here]
+        self.rows, self.usable = rows[is_here], np.flatnonzero(is_usable[is_here])
+        self._order = np.argsort(self.images.ids)
+        self._place_of_row = np.full(len(index), -1)
+        self._place_of_row[self.rows] = np.arange(len(self.rows))
 
-    def _places(self, ids: Texts) -> Array:
-        at = np.searchsorted(self.images.ids, ids.astype(self.images.ids.dtype), sorter=self._order)
-        return self._order[np.minimum(at, len(self._order) - 1)]
+    def _indexed(self, images: ImageSet) -> Rows:
+        stored = self._store.lookup(ids := images.ids.tolist(), "row", "status")
+        found = (stored.get(name, (-1, "")) for name in ids)
+        return np.array([(row, status == Status.OK) for row, status in found], np.intp)
 
-    def holds(self, ids: Texts) -> Array:
-        return self.images.ids[self._places(ids)] == ids
+    def __len__(self) -> int:
+        return len(self.images)
 
-    def image(self, name: str) -> ImageSet:
-        found = self.images[self._places(np.array([name]))]
-        if found.ids[0] != name:
-            raise InputError(f"The archive has no image {name}.")
-        return found
+    def ids(self, places: Rows) -> list[str]:
+        return self.images.ids[places].tolist()
 
-    def pixels(self, name: str) -> Pixels:
-        return self.image(name).read(self.model.preparation).pixels[0]
+    def places(self, ids: Iterable[str]) -> Rows:
+        """-1 for an id that is not here."""
+        names: Texts = np.array(list(ids), str)
+        known = self.images.ids
+        at = np.searchsorted(known, names.astype(known.dtype), sorter=self._order)
+        places = self._order[np.minimum(at, len(self) - 1)]
+        return np.where(known[places] == names, places, -1)
 
-    def facts(self, name: str) -> dict[str, Any]:
-        """Its position and catalogue values, as text."""
-        image = self.image(name)
-        columns = {**image.columns, **image.own_columns}
-        if (members := image.members) is not None:  # A source is named after its brightest row.
-            row = np.flatnonzero(members.rows == image.rows[0])
-            row = row[members.ids[row] == name]
-            columns = {key: image.columns[key] for key in SOURCE_COLUMNS}
-            columns |= {key: values[row] for key, values in members.table.items()}
-        cells = {key: (_cell(values), unit_of(values)) for key, values in columns.items()}
-        return {key: f"{text} {unit}".strip() for key, (text, unit) in cells.items() if text}
+    def places_of_rows(self, rows: Rows) -> Rows:
+        """Of those of the index's rows that are here."""
+        places = self._place_of_row[rows]
+        return places[places >= 0]
 
-    def vectors(self, ids: Iterable[str]) -> tuple[Texts, Array]:
-        """Of those ids that are here."""
-        names = np.array(list(ids), str)
-        rows = self.index.store.rows(names)
-        here = (rows >= 0) & self.holds(names)
-        return names[here], self.index.vectors(rows[here])
+    def select(self, ids: Collection[str]) -> ImageSet:
+        if ((places := self.places(ids)) < 0).any():
+            raise InputError(f"The archive has no image {[*ids][places.argmin()]}.")
+        return self.images[places]
 
-    def sample(self, count: int, random: np.random.Generator) -> Texts:
-        """Images that a model could label, in random order. So point sources are passed over."""
-        order = random.choice(len(self.images), min(len(self.images), _MOST_TRIED), replace=False)
-        found: list[str] = []
-        for start in range(0, len(order), 2 * count):
-            ids = self.images.ids[order[start : start + 2 * count]].tolist()
-            status = self.index.store.lookup(ids, "status")
-            found += [name for name in ids if status.get(name) == (Status.OK,)]
-            if len(found) >= count:
-                break
-        return np.array(found[:count], str)
+    def marks(self, ids: Collection[str]) -> dict[str, bytes]:
+        images = self.select(ids)
+        with self._lock:
+            return marks_of(images, ids, self.model.preparation, self._store)
 
+    def vectors(self, places: Rows) -> Array:
+        with self._lock:
+            return self._store.vectors_at(self.rows[places])
 
-def _cell(values: Array) -> str:
-    if values.ndim > 1:
-        return ""
-    return str(texts(values.round(6) if values.dtype.kind == "f" else values)[0])
+    def sample(self, count: int, seed: int, without: Collection[str]) -> Rows:
+        """Of the usable images, in random order."""
+        size = min(count + len(without), len(self.usable))
+        drawn = np.random.default_rng(seed).choice(self.usable, size, replace=False)
+        return drawn[~np.isin(drawn, self.places(without))][:count]

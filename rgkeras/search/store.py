@@ -162,8 +162,13 @@ class Store:
         """All of them, in order."""
         cursor = self._db.execute("SELECT vector FROM vectors ORDER BY row")
         while blobs := cursor.fetchmany(size):
-            joined = np.frombuffer(b"".join(blob for (blob,) in blobs), "<f2")
-            yield joined.reshape(len(blobs), -1).astype(np.float32)
+            yield _decoded(blobs).reshape(len(blobs), -1)
+
+    def vectors_at(self, rows: Rows) -> Array:
+        """Unlike an `Index`'s, they are not read through a map, which would keep them in memory."""
+        query = "SELECT vector FROM json_each(?) JOIN vectors ON row = value ORDER BY key"
+        blobs = self._db.execute(query, [json.dumps(rows.tolist())]).fetchall()
+        return _decoded(blobs).reshape(len(rows), self.model.width)
 
     def put(self, source: int, images: Sequence[tuple[str, bytes, str, Array | None]]) -> None:
         """Save (id, digest, status, vector), all or none. With no vector, the old one stays."""
@@ -180,3 +185,7 @@ class Store:
                     self._db.execute("REPLACE INTO vectors VALUES (?, ?)", (row, blob))
             if any(vector is not None for *_, vector in images):
                 self._db.execute("UPDATE version SET changes = changes + 1")
+
+
+def _decoded(blobs: Sequence[tuple[bytes]]) -> Array:
+    return np.frombuffer(b"".join(blob for (blob,) in blobs), "<f2").astype(np.float32)

@@ -13,8 +13,10 @@ from rgkeras import api
 from rgkeras.data.open import open_data
 from rgkeras.errors import InputError
 from rgkeras.inference.model import load_model
-from rgkeras.labelling.decisions import LABELLING, SKIPPED, Conflict, Decisions
-from rgkeras.labelling.handover import Handover
+from rgkeras.labelling.record.decisions import Conflict, Decisions
+from rgkeras.labelling.record.log import CLASSES, LABELLING, SKIPPED, Author, Log
+from rgkeras.labelling.record.ties import follow_images
+from rgkeras.report.next_step import as_typed
 from rgkeras.tables.files import read_table, write_table
 from tests.radio_field import DOUBLES, make_field
 from tests.radio_sky import save, sky
@@ -180,28 +182,29 @@ def test_an_index_of_rows_shows_each_source_once_when_it_is_brought_up_to_date(f
 
 
 def test_a_decision_on_any_row_counts_for_its_source(field, tmp_path):
-    decisions = Decisions(tmp_path / "decisions.sqlite")
-    one, two = (decisions.name("class", name) for name in "AB")
+    decisions, ann = Decisions(log := Log(tmp_path / "decisions.sqlite")), Author("ann", "tab")
+    one, two = (decisions.add(ann, CLASSES, name) for name in "AB")
     made = {"0a": one, "1a": two, "1b": SKIPPED, "2a": one, "2b": two, "gone": one}
     for name, value in made.items():
-        decisions.decide(LABELLING, name, value, None, "random")
-    decisions.count_for_sources(open_data(**ROWS))
+        decisions.decide(ann, LABELLING, value, {name: None}, "random")
+    decisions = Decisions(log, follow_images(log, open_data(**ROWS), None))
 
     def standing():
-        return {name: each.value for name, each in decisions.of(LABELLING).items()}
+        return {name: each.value for name, each in decisions.ledger.of(LABELLING).items()}
 
-    assert standing() == {"0b": one, "1b": two, "gone": one}
+    assert standing() == {"0b": one, "1b": two} and len(decisions.ledger.of(LABELLING, True)) == 1
     with pytest.raises(Conflict):
-        decisions.decide(LABELLING, "0b", two, None, "random")
-    for name, value, was in (("0b", None, one), ("1b", one, two), ("2b", two, None)):
-        decisions.decide(LABELLING, name, value, was, "suggested")
-    assert standing() == {"1b": one, "2b": two, "gone": one}
+        decisions.decide(ann, LABELLING, two, {"0b": None}, "random")
+    for name, value, was in (("0b", None, one), ("2b", two, None), ("1b", one, two)):
+        decisions.decide(ann, LABELLING, value, {name: was}, "suggested")
+    assert standing() == {"1b": one, "2b": two}
+    decisions.undo(ann, decisions.ledger.revision, ())
+    assert standing() == {"1b": two, "2b": two}
 
 
 @pytest.mark.parametrize(("mosaic", "typed"), [(True, "--mosaic"), (False, "--no-mosaic")])
-def test_the_page_hands_over_the_mosaic_flag(tmp_path, mosaic, typed):
-    handover = Handover.of("a.fits", {"mosaic": mosaic}, tmp_path, load_model("mirabest"))
-    assert handover.arguments == ["a.fits", typed]
+def test_the_page_hands_over_the_mosaic_flag(mosaic, typed):
+    assert as_typed("a.fits", {"mosaic": mosaic}) == ["a.fits", typed]
 
 
 def test_a_fits_table_is_the_same_however_many_blocks_it_is_written_in(

@@ -1,123 +1,179 @@
-"""Both flows in Chromium, on real FITS files and real aerial images."""
+"""In Chromium: no key changes a decision that its owner did not mean to change."""
 
-import os
-import shlex
-import shutil
-from contextlib import contextmanager
-from pathlib import Path
+import csv
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
-
-from rgkeras.tables.files import read_table
-from tests.servers import running
+from playwright.sync_api import expect
 
 MARKUP = "<img src=x onerror=alert(1)>"
-# Left alone, Chromium looks up its maker's services.
-NO_LOOKUPS = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-expect.set_options(timeout=30_000)
 
 
-@contextmanager
-def page_of(*arguments):
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
-    with running("label", *arguments) as (_, link), sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=[NO_LOOKUPS])
-        page, faults = browser.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
-        page.goto(link)
-        yield page
-        assert not faults
+@pytest.fixture
+def classes(site):
+    return [site.client.add(name) for name in ("FRI", "FRII")]
 
 
-def download(page, button):
-    page.get_by_role("link", name="Finish").click()
-    with page.expect_download() as arriving:
-        page.get_by_role("button", name=button).click()
-    command = shlex.split(page.locator("#command").inner_text())[1:]
-    saved = Path(command[command.index("--labels") + 1])
-    assert arriving.value.path().read_bytes() == saved.read_bytes()
-    return read_table(saved), command
+def test_two_tabs_are_dealt_apart_stay_in_step_and_undo_their_own(site, classes, open_tab):
+    first, second = (open_tab(site.link, "label") for _ in range(2))
+    assert first.shown != second.shown
+    made = [tab.label(key) for tab, key in ((second, "2"), (first, "1"), (first, "1"))]
+    second.press("z", "z")
+    expect(second.at("#message")).to_have_text("You have nothing to undo.")
+    assert second.shown == made[0] and site.client.labels() == dict.fromkeys(made[1:], "FRI")
+    expect(first.at(".choice small")).to_have_text(["2", "0", "0"])
+
+    # A tab that has not heard of a change is refused, and not taken at its word.
+    for change in (
+        lambda: site.client.decide(classes[0], second.shown),
+        lambda: first.edit("FRI", "Rename", typed="bent"),
+    ):
+        with second.slow("state") as polls:
+            second.catch_up()
+            second.wait_for(polls)
+            change()
+            before = site.client.labels()
+            second.keyboard.press("1")
+            expect(second.at("#message")).to_contain_text("changed in another tab")
+        expect(second.at("#name")).not_to_have_text(made[0])
+        assert site.client.labels() == before
+    first.edit("bent", "Remove")
+    expect(second.at(".choice")).to_have_text(["2FRII0", "SSkip0"])
 
 
-def find(page, example, is_wanted, rounds):
-    page.locator("#upload").set_input_files(example)
-    expect(page.locator("#found figure")).to_have_count(1)
-    decided = {}
-    for _ in range(rounds):
-        for _ in range(5):
-            name = page.locator("#name").inner_text()
-            assert name not in decided
-            decided[name] = is_wanted(name)
-            page.keyboard.press("a" if decided[name] else "d")
-            expect(page.locator("#name")).not_to_have_text(name)
-        page.keyboard.press("Enter")
-        expect(page.locator("#grid :is(.approved, .declined)")).to_have_count(0)
-    page.keyboard.press("z")
-    expect(page.locator("#name")).to_have_text(name)
-    page.reload()
-    del decided[name]
-    approved = sum(decided.values())
-    expect(page.locator("#find-status")).to_contain_text(
-        f"{approved} approved and {len(decided) - approved} declined"
-    )
-    table, command = download(page, "The search")
-    assert dict(zip(table["id"], table["label"] == "found", strict=True)) == decided
-    return decided, command
+def test_keys_go_to_the_control_that_has_the_focus(site, classes, open_tab):
+    tab = open_tab(site.link, "label")
+    made = {tab.label("1"): "FRI"}
+    tab.add_classes("Fuzzy 2", MARKUP)
+    expect(tab.at(".choice span")).to_have_text(["FRI", "FRII", "Fuzzy 2", MARKUP, "Skip"])
+    tab.at("[name=zoom]").focus()
+    tab.press("2", "s", "z", "Escape")
+    assert site.client.labels() == made and not tab.at("#choices img").count()
+    tab.page.reload()
+    expect(tab.at("[name=zoom]")).to_have_value("2×")
+
+    tab.go("Find")
+    grid = tab.cards()
+    with tab.page.expect_file_chooser():
+        tab.at("#choose-files").press("Enter")
+    tab.settle()
+    assert tab.cards() == grid
 
 
-def label(page, names, class_of, count):
-    page.get_by_role("link", name="Label").click()
-    for at, name in enumerate(names):
-        page.get_by_placeholder("New class").fill(name)
-        page.keyboard.press("Enter")
-        expect(page.locator("#classes .class")).to_have_count(at + 1)
-    decided = {}
-    for _ in range(count):
-        name = page.locator("#name").inner_text()
-        page.keyboard.press("s")
-        expect(page.locator("#name")).not_to_have_text(name)
-        page.keyboard.press("z")
-        expect(page.locator("#name")).to_have_text(name)
-        page.keyboard.press(str(class_of(name) + 1))
-        expect(page.locator("#name")).not_to_have_text(name)
-        decided[name] = names[class_of(name)]
-    page.reload()
-    expect(page.locator("#decided figure")).to_have_count(count)
-    page.locator("#decided figure").first.click()
-    expect(page.locator("#classes .current span")).to_have_text(decided[name])
-    page.keyboard.press("1")
-    decided[name] = names[0]
-    expect(page.locator("#label-status")).to_have_text("Which class is this?")
-    page.once("dialog", lambda dialog: dialog.accept("renamed"))
-    page.locator("#classes .rename").last.click()
-    expect(page.locator("#classes .class span")).to_have_text([*names[:-1], "renamed"])
-    assert not page.locator("#classes img, figcaption img").count()
-    table, command = download(page, "The labels")
-    expected = {key: "renamed" if value == names[-1] else value for key, value in decided.items()}
-    assert dict(zip(table["id"], table["label"], strict=True)) == expected
-    assert set(table["picked"]) == {"random", "suggested"}
-    return command
+def test_only_an_image_that_was_shown_is_decided(site, classes, open_tab):
+    tab = open_tab(site.link, "review")
+    with tab.slow("picture"):
+        tab.go("Label")
+        expect(tab.at("#prompt")).to_have_text("Which class is this?")
+        tab.press("1")
+    assert not site.client.labels()
+
+    made = {tab.shown: "FRII"}
+    tab.at(".choice").nth(1).dblclick(delay=150)
+    tab.settle()
+    made[tab.shown] = "FRI"
+    with tab.slow("decide"):
+        tab.keyboard.type("122")
+    assert site.client.labels() == made
 
 
-def test_fits_files(real_data, radio_featuriser, tmp_path, cli):
-    data = real_data / "mirabest_fits"
-    with page_of(data, "--model", radio_featuriser, "--out", tmp_path) as page:
-        find(page, max(data.iterdir()), lambda name: name[0] == "2", rounds=2)
-        command = label(page, [MARKUP, "=1+1", "other"], lambda name: int(name[0] != "1"), 12)
-    assert "--from" in command and "Trained on 12 labels" in cli(*command)
+def test_a_search_from_an_upload_to_its_download(site, galaxies, open_tab):
+    tab = open_tab(site.link, "find")
+    tab.at("#upload").set_input_files(galaxies / "test/FRI/60.png")
+    expect(tab.at("#examples img")).to_have_count(1)
+    tab.settle()
+    ids = list(tab.cards())
+    # The last key comes after the round's last image.
+    tab.press("d", "a", *["ArrowDown"] * 8, "a", "d")
+    with tab.slow("find"):
+        for key in ("ArrowLeft", "Enter", "d"):
+            tab.keyboard.press(key)
+    decided = {ids[0]: "declined", ids[1]: "approved", ids[-1]: "approved"}
+    assert not tab.cards().keys() & decided.keys()
+
+    tab.go("Review")
+    tab.at("#review-task").select_option(label="Search: found")
+    tab.settle()
+    assert tab.cards() == decided
+    tab.go("Finish")
+    rows = csv.DictReader(tab.download("The approved images").read_text().splitlines())
+    assert [(row["id"], row["label"]) for row in rows] == [(ids[1], "found"), (ids[-1], "found")]
+
+    tab.go("Find")
+    tab.at("#edit-search").click()
+    tab.at("#edit-remove").click()
+    expect(tab.at("#searches")).to_be_hidden()
+    tab.press("z")
+    expect(tab.at("#find-status")).to_contain_text("2 approved and 1 declined")
 
 
-def test_aerial_images_from_nothing(real_data, tmp_path, cli):
-    classes, source = ["beach", "forest", "harbor"], real_data / "UCMerced_LandUse" / "Images"
-    (data := tmp_path / "archive").mkdir()
-    for path in (path for name in classes for path in sorted((source / name).iterdir())[:15]):
-        shutil.copy(path, data)
-    with page_of(data, "--out", tmp_path / "work") as page:
-        example = max((source / "harbor").iterdir())
-        decided, command = find(page, example, lambda name: name.startswith("harbor"), rounds=4)
-        label(page, classes, lambda name: classes.index(name[:-6]), 11)
-    assert sum(decided.values()) >= 14
-    assert "Trained on 19 labels" in cli(*command)
+def test_undo_takes_back_one_act_whatever_the_network_does(site, classes, open_tab):
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    tab = open_tab(site.link, "label")
+    made = [tab.label("1") for _ in range(4)]
+    for fault in (lambda route: route.abort(), lose_the_answer):
+        with tab.failing("undo", fault):
+            tab.press("z")
+        expect(tab.at("#message")).to_contain_text("did not answer")
+        with tab.page.expect_response("**/api/state?*"):
+            tab.catch_up()
+        tab.press("z")
+        assert tab.shown == made.pop() and [*site.client.labels()] == made
+
+    waiting = tab.shown
+    with tab.failing("decide", lambda r: r.fulfill(status=503, json={"error": "Disk full."})):
+        tab.press("2")
+    expect(tab.at("#message")).to_have_text("Disk full.")
+    assert tab.shown == waiting
+
+    site.restart()
+    expect(tab.at("#offline")).to_contain_text("Open the link")
+    open_tab(site.link, "label").press("z")
+    assert [*site.client.labels()] == made[:1]
+
+
+def test_every_decision_is_reviewed_by_the_keyboard_alone(site, classes, galaxies, open_tab):
+    ids = [f"{path.parent.name}/{path.name}" for path in sorted(galaxies.glob("train/*/*"))]
+    site.client.decide(classes[0], *ids)
+    expected, tab = dict.fromkeys(ids, "FRI"), open_tab(site.link, "label")
+    expect(tab.at("#prompt")).to_contain_text("Nothing is left")
+    tab.go("Review")
+    tab.at("#review-which").press("ArrowDown")
+    tab.press("Escape")
+    first = list(tab.cards())
+    tab.press("s", "Space", "Escape")
+    assert site.client.labels() == expected
+
+    tab.at(".grid:visible").focus()
+    tab.press("2", "Delete", "Shift+ArrowRight", "Shift+ArrowRight", "2")
+    expected |= dict.fromkeys([first[0], *first[2:5]], "FRII")
+    del expected[first[1]]
+    assert site.client.labels() == expected
+    expect(tab.at("#history b")).to_have_text(["FRII, was FRI", "FRI"])
+    tab.press("PageDown")
+    assert sorted([*first, *tab.cards()]) == ids
+
+    tab.press("Control+a", "2")
+    assert set(site.client.labels().values()) == {"FRII"}
+    tab.press("z")
+    tab.edit("FRII", "Merge", into="FRI")
+    assert site.client.labels() == dict.fromkeys(expected, "FRI")
+    tab.press("z")
+    assert site.client.labels() == expected
+    tab.at("#review-which").select_option("all")
+    tab.at("#review-who").select_option(label="By ann")
+    expect(tab.at("figcaption:visible")).to_have_text(["FRII"] * 4)
+
+
+def test_a_phone_keeps_the_picture_and_its_buttons_in_sight(site, classes, open_tab):
+    tab = open_tab(site.link, "finish")
+    tab.page.set_viewport_size({"width": 360, "height": 680})
+    for view in ("Label", "Find", "Explore"):
+        tab.go(view)
+        if view != "Label":
+            tab.at("figure:visible").last.click()
+        for each in (tab.at("#stage"), *tab.at(".choice").all()):
+            expect(each).to_be_in_viewport(ratio=0.99)
+        assert tab.page.evaluate("document.documentElement.scrollWidth") == 360

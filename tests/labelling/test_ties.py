@@ -7,14 +7,13 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-import httpx
 import numpy as np
 import pytest
 
-from rgkeras import api
 from rgkeras.data.open import open_data
 from rgkeras.inference.model import load_model
-from rgkeras.labelling.decisions import FILE
+from rgkeras.labelling.record.log import FILE
+from tests.labelling.clients import Site
 from tests.radio_sky import save, sky
 from tfds_builders.simulated_galaxies.simulation import simulate
 
@@ -26,23 +25,14 @@ STORED = Path(__file__).parents[1] / "stored"
 def page(tmp_path, monkeypatch):
     """Open the page and make these decisions. Returns all that stand."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("secrets.token_urlsafe", lambda _: "token")
 
     def opened(data, decided=(), model="mirabest/1", **options):
-        with (
-            api.label(data, "work", 0, model=model, **options) as server,
-            httpx.Client(base_url=f"http://127.0.0.1:{server.port}", trust_env=False) as client,
-        ):
-            return decide(client, decided)
-
-    def decide(client, decided):
-        client.params = {"token": "token", "task": 0}
-        for name in "AB":
-            client.post("/api/name", json={"kind": "class", "name": name})
-        for name, value in dict(decided).items():
-            decision = {"id": name, "value": value, "picked": "random"}
-            client.post("/api/decide", json=decision).raise_for_status()
-        return dict(client.get("/api/state").json()["decisions"])
+        with Site(data, "work", model=model, **options) as site:
+            for name in "AB":
+                site.client.ask("add", {"kind": "class", "name": name})
+            for name, value in dict(decided).items():
+                site.client.decide((value, " AB"[value]), name).raise_for_status()
+            return site.client.standing()
 
     return opened
 
@@ -67,6 +57,18 @@ def test_a_replaced_file_is_undecided_until_its_image_returns(page, galaxies, ca
     assert page(data, {"60.png": 2}) == {"62.png": 1, "60.png": 2}
     shutil.copy(galaxies / "test/FRI/60.png", data / "back.png")
     assert page(data) == {"62.png": 1, "60.png": 2, "back.png": 1}
+
+
+def test_decisions_on_images_that_are_gone_are_not_counted_and_can_be_cleared(page):
+    page(saved(0, 1, 2), {"0": 1, "1": 1, "2": 1})
+    with Site(saved(0, 3), "work") as site:
+        tab = site.client
+        (labels,) = tab.ask("state").json()["tasks"]
+        assert (labels["choices"][0]["count"], labels["gone"], tab.labels()) == (1, 2, {"0": "A"})
+        tab.decide((2, "B"), "1")
+        tab.decide(None, min(tab.standing(which="gone")), was=1).raise_for_status()
+        assert len(tab.standing(which="gone")) == 1 and tab.labels() == {"0": "A", "1": "B"}
+    assert page(saved(0, 1, 2)) == {"0": 1, "2": 1}
 
 
 def test_decisions_outlive_the_index_and_its_model(page):
@@ -94,7 +96,7 @@ def test_decisions_follow_sources_that_are_numbered_anew(page):
     assert page(catalogue(180, -180, seed=1), image="field.fits") == {"1": 1}
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_stored_decisions_open_and_follow(page, monkeypatch, version):
     """Format 1 has no marks. They come from the index, as it was left."""
 
@@ -102,7 +104,9 @@ def test_stored_decisions_open_and_follow(page, monkeypatch, version):
         names = np.array(["kept", "found", "other"])
         return replace(open_data(saved(*order)), ids=names)
 
-    monkeypatch.setattr("rgkeras.search.indexing.describe_source", lambda *_: ('"stack.npy"', "{}"))
+    monkeypatch.setattr(
+        "rgkeras.labelling.workbench.describe_source", lambda *_: ('"stack.npy"', "{}")
+    )
     page(named(0, 1, 2))
     Path("work", FILE).unlink()
     if version == 1:
@@ -110,5 +114,5 @@ def test_stored_decisions_open_and_follow(page, monkeypatch, version):
             archive.extract(f"./{FILE}", "work", filter="data")
     else:
         with closing(sqlite3.connect(Path("work", FILE))) as stored:
-            stored.executescript((STORED / "decisions-2.sql").read_text())
+            stored.executescript((STORED / f"decisions-{version}.sql").read_text())
     assert page(named(2, 1, 0)) == {"other": 1}

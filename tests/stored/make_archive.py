@@ -15,7 +15,10 @@ import numpy as np
 from PIL import Image
 
 from rgkeras import api
-from rgkeras.labelling.decisions import APPROVED, FILE, LABELLING, Decisions
+from rgkeras.labelling.record.decisions import Decisions
+from rgkeras.labelling.record.examples import Examples
+from rgkeras.labelling.record.log import APPROVED, FILE, LABELLING, SEARCHES, Author, Log
+from rgkeras.labelling.record.log import CLASSES as CLASSES_NAMED
 from rgkeras.tables.files import write_table
 from tfds_builders.simulated_galaxies.simulation import CLASSES, simulate
 
@@ -44,13 +47,13 @@ def store_everything():
         found=api.search("index", pixels[:2], 3, plain=True)["id"],
     )
 
-    decisions = Decisions(Path(FILE))
-    bent, search = decisions.name("class", "bent"), decisions.name("search", "rings")
-    decisions.decide(LABELLING, "kept", bent, None, "chosen")
-    decisions.decide(LABELLING, "undone", bent, None, "chosen")
-    decisions.decide(LABELLING, "undone", None, bent, "chosen")
-    decisions.decide(search, "found", APPROVED, None, "searched")
-    decisions.add_upload(search, "example.png", np.arange(3), pixels[0])
+    decisions, ann = Decisions(log := Log(Path(FILE))), Author("ann", "tab")
+    bent, search = decisions.add(ann, CLASSES_NAMED, "bent"), decisions.add(ann, SEARCHES, "rings")
+    decisions.decide(ann, LABELLING, bent, {"kept": None}, "chosen")
+    decisions.decide(ann, LABELLING, bent, {"undone": None}, "chosen")
+    decisions.undo(ann, decisions.ledger.revision, ())
+    decisions.decide(ann, search, APPROVED, {"found": None}, "searched")
+    Examples(log).add(search, "example.png", np.arange(3), pixels[0])
 
 
 def without_scratch(member):

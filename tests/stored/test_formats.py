@@ -9,11 +9,13 @@ import pytest
 from rgkeras import api
 from rgkeras.inference.model import load_model
 from rgkeras.inference.run_folder import FORMAT
-from rgkeras.labelling import decisions
+from rgkeras.labelling.record import log
+from rgkeras.labelling.record.examples import Examples
+from rgkeras.labelling.record.ledger import Ledger
 from rgkeras.search import store
 
 
-@pytest.fixture(params=range(1, max(FORMAT, store.FORMAT, decisions.FORMAT) + 1))
+@pytest.fixture(params=range(1, max(FORMAT, store.FORMAT, log.FORMAT) + 1))
 def expected(request, tmp_path, monkeypatch):
     """Unpack an archive into the working folder, and give the answers of its day."""
     with tarfile.open(Path(__file__).with_name(f"format-{request.param}.tar.xz")) as archive:
@@ -55,10 +57,12 @@ def test_a_run_is_diagnosed_by_how_its_labels_were_picked(expected):
 
 
 def test_decisions_stand(expected):
-    stored = decisions.Decisions(Path(decisions.FILE))
-    assert (stored.names("class"), stored.names("search")) == ({1: "bent"}, {2: "rings"})
-    assert stored.of(decisions.LABELLING) == {"kept": (1, "chosen")}
-    assert stored.of(2) == {"found": (decisions.APPROVED, "searched")}
-    ((number, name, vector),) = stored.uploads(2)
+    ledger = Ledger((stored := log.Log(Path(log.FILE))).acts())
+    assert (ledger.names(log.CLASSES), ledger.names(log.SEARCHES)) == ({1: "bent"}, {2: "rings"})
+    standing = [{name: (d.value, d.picked) for name, d in ledger.of(n).items()} for n in (0, 2)]
+    assert standing == [{"kept": (1, "chosen")}, {"found": (log.APPROVED, "searched")}]
+    changes = [(d.change.was, d.value, len(d.act.time)) for d in ledger.history(0, "undone")]
+    assert changes == [(None, 1, 19), (1, None, 19)]
+    ((number, name, vector),) = Examples(stored).of(2)
     assert (name, vector.tolist()) == ("example.png", [0, 1, 2])
-    assert stored.uploaded_pixels(number).tobytes() == expected["pixels"][0].tobytes()
+    assert Examples(stored).pixels(number).tobytes() == expected["pixels"][0].tobytes()

@@ -1,50 +1,91 @@
-// Switches between the views, each of which has `open`, `draw` and an `action` for a key.
+// Switches between the views, and gives them the keys that no control wants.
+//
+// A view has `open`, `close` and `draw`; `refresh`, for when the server knows more; and perhaps
+// `keys`, and a `deck` of images to decide.
 
-import { $, inTurn, make, Task } from "./common.js";
-import * as find from "./find.js";
-import * as finish from "./finish.js";
-import * as label from "./label.js";
+import { $, say } from "./dom.js";
+import { drawChoices, offered } from "./parts/choices.js";
+import { offerDisplay } from "./parts/display.js";
+import { ask, person } from "./server.js";
+import { catchUp, inTurn, keepInStep, news, state, undo } from "./state.js";
+import * as explore from "./views/explore.js";
+import * as find from "./views/find.js";
+import * as finish from "./views/finish.js";
+import * as label from "./views/label.js";
+import * as review from "./views/review.js";
 
-const views = { find, label, finish };
-const current = () => (Object.hasOwn(views, location.hash.slice(1)) ? location.hash.slice(1) : "find");
+const views = new Map(Object.entries({ find, label, review, explore, finish }));
+const FIELDS = "input, select, textarea, dialog *", BUTTONS = "button, a, summary";
+let view;
 
 async function show() {
+  const name = views.has(location.hash.slice(1)) ? location.hash.slice(1) : "find";
+  view?.close();
+  view = undefined;
   for (const link of document.querySelectorAll("nav a")) {
-    const name = link.hash.slice(1);
-    link.ariaCurrent = name === current() ? "page" : null;
-    $(`${name}-view`).hidden = name !== current();
+    link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+    $(`${link.hash.slice(1)}-view`).hidden = !link.ariaCurrent;
   }
-  document.querySelector("main").classList.toggle("labelling", current() === "label");
-  await views[current()].open();
+  document.querySelector("main").className = name === "label" ? "label one-by-one" : name;
+  $("closeup").hidden = name === "finish";
+  $("history").replaceChildren();
+  await views.get(name).open();
+  view = views.get(name);
 }
 
-function displayChoices({ bands, shown, ...others }) {
-  const select = (name, title, options) => make("select", { name, title, onchange: inTurn(() => views[current()].draw()) }, ...options);
-  if (!bands) {
-    return Object.entries(others).map(([name, values]) => select(name, name.replace("_", " "), values.map((each) => new Option(each))));
-  }
-  return ["red", "green", "blue"].map((colour, at) =>
-    select("band", `Band shown as ${colour}`, bands.map((band, n) => new Option(band, n, false, n === shown[at]))));
+function draw() {
+  Object.assign($("undo"), { disabled: !state.undo, title: state.undo ? `Undo “${state.undo.what}”` : "Nothing to undo" });
+  view?.draw();
+  if (view?.deck) drawChoices(view.deck, (choice) => view?.deck?.decide(choice));
+}
+
+const takeBack = () => inTurn(async () => {
+  for (const card of await undo()) if (card.task === view?.deck?.task) view.deck.putFirst(card);
+  refresh();
+});
+
+/** A fault here is the connection's, of which the page says enough already. */
+function refresh() {
+  if (view) Promise.try(view.refresh).catch(() => {});
+  else if (state.tasks.length) inTurn(() => view ?? show());
+}
+
+function actionFor(event) {
+  const key = (event.ctrlKey || event.metaKey ? "ctrl+" : "") + event.key.toLowerCase(), deck = view?.deck;
+  if (event.defaultPrevented || event.altKey || $("edit").open) return;
+  if (event.target.matches(FIELDS)) return key === "escape" && (() => event.target.blur());
+  if (event.target.matches(BUTTONS) && ["enter", " "].includes(key)) return;
+  const choice = deck && offered(deck).find((each) => each.key === key);
+  if (choice) return () => deck.decide(choice);
+  return { z: takeBack, "ctrl+z": takeBack, ...deck?.keys, ...view?.keys }[key];
 }
 
 addEventListener("keydown", (event) => {
-  const isTyping = event.target.matches("input:not([type=file]), select");
-  const isPressing = event.key === "Enter" && event.target.matches(":is(button, a):focus-visible");
-  const action = views[current()].action(event.key.toLowerCase());
-  if (!action || isTyping || isPressing || event.ctrlKey || event.metaKey || event.altKey) return;
+  const action = event.key && actionFor(event);
+  if (!action) return;
   event.preventDefault();
-  // A key that is held down must not decide images that nobody has seen.
-  if (!event.repeat || event.key.startsWith("Arrow")) inTurn(action)();
+  // A key that is held down must not decide images that nobody has looked at.
+  if (!event.repeat || event.key.startsWith("Arrow")) action(event);
 });
-// After a click or a choice, the keys are the page's again.
-addEventListener("click", (event) => event.detail && event.target.closest("button, a")?.blur());
-addEventListener("change", (event) => event.target.matches("select, [type=file]") && event.target.blur());
-addEventListener("hashchange", inTurn(show));
-addEventListener("stale", () => views[current()].open());
+// After a click, Enter and Space are the page's again.
+addEventListener("click", (event) => event.detail && event.target.closest(BUTTONS)?.blur());
+addEventListener("hashchange", () => {
+  document.querySelector("main").focus({ preventScroll: true });
+  inTurn(show);
+});
+$("undo").onclick = (event) => event.detail < 2 && takeBack();
+$("message").onclick = () => say("");
 
 inTurn(async () => {
-  const { title, images, counted, display } = await Task.open(0);
-  $("title").textContent = `${images.toLocaleString("en")} ${counted} of ${title}`;
-  $("display").replaceChildren(...displayChoices(display));
+  const { title, user, display, maps } = await ask("about");
+  $("title").textContent = $("title").title = title;
+  $("who").value = person.who = localStorage.who ?? user;
+  $("who").onchange = () => (localStorage.who = person.who = $("who").value);
+  offerDisplay(display, () => inTurn(() => view?.deck?.draw()));
+  explore.offerMaps(maps);
+  await catchUp();
+  news.addEventListener("state", draw);
+  news.addEventListener("elsewhere", refresh);
+  keepInStep();
   await show();
-})();
+});

@@ -10,13 +10,14 @@ from contextlib import suppress
 
 import numpy as np
 
-from rgkeras.console import log
+from rgkeras import console
 from rgkeras.data.image_set import ImageSet
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.sky import unit_vectors
 from rgkeras.errors import InputError
 from rgkeras.inference.scan import CHUNK
-from rgkeras.labelling.decisions import Decisions, Tie
+from rgkeras.labelling.record.ledger import Ledger
+from rgkeras.labelling.record.log import LABELLING, SEARCHES, Log, Tie
 from rgkeras.search.indexing import digest_of
 from rgkeras.search.store import Store
 from rgkeras.tables.columns import listed
@@ -25,52 +26,62 @@ _SAME_PLACE = 3  # Arcseconds.
 _POSITION = struct.Struct("<3d")  # A unit vector. No digest is as long.
 
 
-def marks_of(images: ImageSet, preparation: Preparation) -> list[bytes]:
+def _read_marks(images: ImageSet, preparation: Preparation) -> list[bytes]:
     if images.members is not None:
         return [_POSITION.pack(*each) for each in _positions(images)]
     return [digest_of(p) for chunk in images.chunks(CHUNK) for p in chunk.read(preparation).pixels]
 
 
-def mark_decisions(decisions: Decisions, images: ImageSet, store: Store) -> None:
+def mark_decisions(log: Log, images: ImageSet, store: Store) -> None:
     """Give marks that suit this index's model. Call it before the index is brought up to date.
 
     Format 1 kept none, but the index still knows what each id showed.
     """
-    ties, preparation = decisions.ties(), store.model.preparation
-    earlier = decisions.preparation() or preparation
+    ties, preparation = log.ties(), store.model.preparation
+    earlier = log.preparation() or preparation
     changed = {}
     if unmarked := [tie.id for tie in ties if tie.mark is None]:
-        known = _marks(images, unmarked, preparation, store)
+        known = marks_of(images, unmarked, preparation, store)
         changed = {Tie(name, None): Tie(name, mark) for name, mark in known.items()}
     if earlier != preparation:
         with suppress(InputError):  # The earlier model cannot take this DATA.
             names = [tie.id for tie in ties]
-            old, new = (_marks(images, names, each) for each in (earlier, preparation))
+            old, new = (marks_of(images, names, each) for each in (earlier, preparation))
             changed |= {Tie(name, mark): Tie(name, new[name]) for name, mark in old.items()}
-    decisions.retie(changed, preparation)
+    log.retie(changed, preparation)
 
 
-def follow_images(decisions: Decisions, images: ImageSet, store: Store) -> None:
-    """Move each decision to its image's present id, and set aside those whose image is gone."""
-    ties = [tie for tie in decisions.ties() if tie.mark is not None]
+def follow_images(log: Log, images: ImageSet, store: Store) -> Ledger:
+    """Move each decision to its image's present id, and set aside those whose image is not here."""
+    ties = [tie for tie in log.ties() if tie.mark is not None]
     now = _by_digest(ties, store) if images.members is None else _by_position(ties, images)
-    decisions.retie({tie: tie._replace(id=name) for tie, name in now.items() if name})
-    if aside := decisions.set_aside({tie for tie in ties if not now[tie]}):
-        log.warning(
-            f"The images that were decided as {listed(aside, 3)} are gone, or have changed. Their "
-            "decisions are kept, and count again if the images come back."
+    log.retie({tie: tie._replace(id=name) for tie, name in now.items() if name})
+
+    ties = log.ties()
+    places = images.places_of(np.array([tie.id for tie in ties], str))
+    here = {
+        tie: str(images.ids[at])
+        for tie, at in zip(ties, places, strict=True)
+        if at >= 0 and now.get(tie, tie.id)
+    }
+    ledger = Ledger(log.acts(), {*ties} - here.keys(), {tie.id: name for tie, name in here.items()})
+    tasks = LABELLING, *ledger.names(SEARCHES)
+    if gone := {each.change.tie.id for task in tasks for each in ledger.of(task, True).values()}:
+        console.log.warning(
+            f"The images that were decided as {listed(sorted(gone), 3)} are gone, or have changed. "
+            "Their decisions count again if they come back, unless you clear them in Review."
         )
-    decisions.count_for_sources(images)
+    return ledger
 
 
-def _marks(
+def marks_of(
     images: ImageSet, names: Collection[str], preparation: Preparation, store: Store | None = None
 ) -> dict[str, bytes]:
     """Of the ids that are in the store, if one is given, or else among the images."""
     stored = store.lookup(list(names), "digest") if store and images.members is None else {}
     others = np.array(sorted({*names} - stored.keys()), str)
     here = (places := images.places_of(others)) >= 0
-    read = marks_of(images[places[here]], preparation)
+    read = _read_marks(images[places[here]], preparation)
     found = dict(zip(others[here].tolist(), read, strict=True))
     return found | {name: digest for name, (digest,) in stored.items()}
 

@@ -1,0 +1,1 @@
+"""From the decisions to tables, a trained model and its audit."""

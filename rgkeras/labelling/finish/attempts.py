@@ -1,0 +1,105 @@
+"""A folder for each model that is trained from the page, and the commands that fill it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from rgkeras.files import fingerprint, write_json
+from rgkeras.inference.run_folder import RunFolder
+from rgkeras.labelling.finish.job import Command
+from rgkeras.tables.columns import Table
+from rgkeras.tables.files import read_table, write_table
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What every command is told.
+
+    Attributes:
+        data: DATA and its options, as they are typed. None for images in memory.
+        featuriser: To train from, if there is one.
+        has_sky_positions, is_map: Which predictions can be made, beside a table.
+    """
+
+    data: list[str] | None
+    featuriser: Path | None
+    has_sky_positions: bool = False
+    is_map: bool = False
+
+
+class Attempt:
+    """All that is known of it is read from its files, whoever ran the commands."""
+
+    def __init__(self, folder: Path, subject: Subject) -> None:
+        self.folder, self._subject, self._data = folder, subject, subject.data or []
+        self.run, self.audit = RunFolder(folder / "run"), folder / "audit"
+        self.labels, self.answers = folder / "labels.csv", folder / "answers.csv"
+        self._record = folder / "labels.json"
+
+    @classmethod
+    def numbered(cls, stem: Path, subject: Subject) -> tuple[list[Self], Self]:
+        """Those that have started, in order, and one that has not."""
+        found = (path.parents[1] for path in stem.parent.glob(f"{stem.name}-*/run/recipe.json"))
+        ends = (path.name.removeprefix(f"{stem.name}-") for path in found)
+        numbers = sorted(int(end) for end in ends if end.isdecimal())
+        *started, fresh = (
+            cls(stem.with_name(f"{stem.name}-{number}"), subject)
+            for number in (*numbers, max(numbers, default=0) + 1)
+        )
+        return started, fresh
+
+    def has_labels(self, table: Table) -> bool:
+        return self.labels.exists() and self._recorded().get("key") == _key(table)
+
+    def set_labels(self, table: Table, names: Mapping[int, str]) -> None:
+        if not self.has_labels(table):
+            write_table(self.labels, [table])
+            write_json(self._record, {"key": _key(table), "names": list(names.items())})
+
+    @property
+    def names(self) -> dict[int, str]:
+        """What the model calls each value, though the class may have been renamed since."""
+        return dict(self._recorded().get("names", ()))
+
+    def _recorded(self) -> dict[str, Any]:
+        return json.loads(self._record.read_bytes()) if self._record.exists() else {}
+
+    def commands_left(self) -> list[Command]:
+        """To train and to predict."""
+        subject, folder = self._subject, self.folder
+        start = ["--from", subject.featuriser] if subject.featuriser else []
+        regions = ["--regions", folder / "regions.reg"] if subject.has_sky_positions else []
+        train = ["train", *self._data, *start, "--labels", self.labels, "--out", self.run.path]
+        predict = ["predict", self.run.path, *self._data, "--overwrite", "--out"]
+        table, raster = folder / "predictions.csv", folder / "map.tif"
+        steps = (
+            (train, not self.run.is_finished),
+            ([*predict, table, "--keep-columns", *regions], not table.exists()),
+            ([*predict, raster], subject.is_map and not raster.exists()),
+        )
+        return [list(map(str, words)) for words, is_needed in steps if is_needed]
+
+    def audit_command(self, size: int) -> Command:
+        """To draw it, or else to score the answers."""
+        asked = ["--labels", self.answers] if self.audited_ids else ["--audit", size]
+        return list(map(str, ["diagnose", self.run.path, *self._data, "--out", self.audit, *asked]))
+
+    @cached_property
+    def audited_ids(self) -> list[str]:
+        table = self.audit / "audit.csv"
+        return read_table(table, as_text=True)["id"].tolist() if table.exists() else []
+
+    def files(self) -> dict[str, Path]:
+        """Those that there are to read or download."""
+        files = {"report.html": self.run.report, "audit.html": self.audit / "report.html"}
+        files |= {
+            name: self.folder / name for name in ("predictions.csv", "regions.reg", "map.tif")
+        }
+        return {name: path for name, path in files.items() if path.exists()}
+
+
+def _key(table: Table) -> str:
+    return fingerprint([], sorted(zip(table["id"].tolist(), table["label"].tolist(), strict=True)))
