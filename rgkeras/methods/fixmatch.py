@@ -13,11 +13,13 @@ from rgkeras.methods.losses import pseudo_label_loss, pseudo_labels
 from rgkeras.methods.supervised import Supervised
 
 
+@keras.saving.register_keras_serializable("rgkeras")
 class FixMatch(Supervised):
     """Confident predictions on weak views of unlabelled images become targets for strong views.
 
     Call `fit(images, labels, pool=unlabelled)`, or `fit` a data set of
-    `((images, unlabelled), labels)`.
+    `((images, unlabelled), labels)`. The compiled loss, and any weights of samples or classes, are
+    for the labelled images. That of the pseudo-labels is always cross-entropy.
 
     Args:
         network: Maps images to logits, or ends in a softmax.
@@ -26,9 +28,18 @@ class FixMatch(Supervised):
         threshold: τ, the confidence that a pseudo-label needs.
         pool_weight: λ, the weight of the pseudo-label loss.
         pool_ratio: μ, unlabelled images a step for each labelled one.
+
+    Example:
+        >>> from rgkeras.augment import Chain, RandomOrientation, RandAugment
+        >>> from rgkeras.methods import FixMatch
+        >>> weak = RandomOrientation()
+        >>> model = FixMatch(network, weak, Chain([weak, RandAugment(1)]), pool_ratio=2)
+        >>> model.compile("adam")
+        >>> history = model.fit(images[:8], labels[:8], pool=images[8:], verbose=0)
+        >>> model.save("fixmatch.keras")
     """
 
-    MEASURES = (*Supervised.MEASURES, "labelled_loss", "pool_loss", "confident", "class_balance")
+    MEASURES = ("labelled_loss", "pool_loss", "confident", "class_balance")
 
     def __init__(
         self,
@@ -48,18 +59,47 @@ class FixMatch(Supervised):
         self.pool_weight = pool_weight
         self.pool_ratio = pool_ratio
 
-    def call(self, images: Tensor) -> Tensor:
-        return super().call(images[0] if isinstance(images, tuple) else images)
+    @property
+    def weak(self) -> keras.Layer:
+        return self.view
 
-    def fit(self, x: Any, y: Any = None, *, pool: Indexable | None = None, **kwargs: Any) -> Any:
+    def call(self, images: Tensor, training: bool = False) -> Tensor:
+        return super().call(images[0] if isinstance(images, tuple) else images, training)
+
+    def fit(
+        self,
+        x: Any,
+        y: Any = None,
+        batch_size: int | None = None,
+        *,
+        pool: Indexable | None = None,
+        **options: Any,
+    ) -> Any:
+        """As Keras's, with `pool`, the unlabelled images, beside arrays of labelled ones."""
+        if (pool is None) != isinstance(x, tf.data.Dataset) or (pool is None) != (y is None):
+            raise ValueError(
+                "FixMatch fits arrays `x`, `y` and `pool`, or else a data set of "
+                "((images, unlabelled), labels)."
+            )
         if pool is None:
-            if not isinstance(x, tf.data.Dataset):
-                raise ValueError("FixMatch needs unlabelled images: pass `pool=` to `fit`.")
-            return super().fit(x, **kwargs)
-        size = min(kwargs.pop("batch_size", None) or 32, len(x))
+            return super().fit(x, batch_size=batch_size, **options)
+        if not options.pop("shuffle", True):
+            raise ValueError("FixMatch always shuffles; for your own order, fit a data set.")
+        weights = options.pop("sample_weight", None)
+        targets = [np.asarray(each) for each in (y, weights) if each is not None]
+        if any(len(each) != len(x) for each in targets):
+            raise ValueError(f"`y` and `sample_weight` must have {len(x)} rows, as `x` has.")
+        if (split := options.pop("validation_split", 0)) and options.get("validation_data") is None:
+            kept = int(len(x) * (1 - split))
+            if not 0 < kept < len(x):
+                raise ValueError(f"`validation_split` must leave rows on both sides; got {split}.")
+            options["validation_data"] = tuple(each[kept:] for each in (x, *targets))
+            x, targets = x[:kept], [each[:kept] for each in targets]
+        size = min(batch_size or 32, len(x))
         seed = int(np.random.randint(2**31))  # noqa: NPY002 (follows `keras.utils.set_random_seed`)
-        kwargs.setdefault("steps_per_epoch", -(-len(x) // size))
-        return super().fit(self.batches(x, y, pool, size, seed), **{**kwargs, "shuffle": False})
+        options.setdefault("steps_per_epoch", -(-len(x) // size))
+        stream = self.batches(x, targets[0], pool, size, seed, 0, *targets[1:])
+        return super().fit(stream, batch_size=batch_size, shuffle=False, **options)
 
     def batches(
         self,
@@ -69,28 +109,29 @@ class FixMatch(Supervised):
         size: int,
         seed: int,
         start: int = 0,
+        *weights: Indexable,
     ) -> tf.data.Dataset:
-        labelled = batches((images, labels), size, seed, start)
+        labelled = batches((images, labels, *weights), size, seed, start)
         unlabelled = batches((pool,), self.pool_ratio * size, seed + 1, start)
         return tf.data.Dataset.zip(labelled, unlabelled).map(
-            lambda known, unknown: ((known[0], unknown[0]), known[1])
+            lambda known, unknown: ((known[0], unknown[0]), *known[1:])
         )
 
-    def train_step(self, data: tuple[Tensor, ...]) -> dict[str, Tensor]:
-        (images, unlabelled), labels = data[:2]
+    def train_step(self, data: Any) -> dict[str, Tensor]:
+        (images, unlabelled), labels, weights = keras.utils.unpack_x_y_sample_weight(data)
         # Three passes in training mode, each with its own batch statistics, as published.
         weak_logits = self.logits(self.view(unlabelled, training=True), training=True)
         targets = pseudo_labels(weak_logits, self.threshold)
         strong_views = self.strong(unlabelled, training=True)
         with tf.GradientTape() as tape:
-            losses, right = self.score(images, labels, training=True)
+            labelled_loss = self.labelled_loss(images, labels, weights, training=True)
             pool_loss = pseudo_label_loss(targets, self.logits(strong_views, training=True))
-            loss = ops.mean(losses) + self.pool_weight * pool_loss
+            loss = labelled_loss + self.pool_weight * pool_loss
         self.descend(tape, loss)
         return self.track(
-            loss=loss,
-            accuracy=right,
-            labelled_loss=losses,
+            labels,
+            loss,
+            labelled_loss=labelled_loss,
             pool_loss=pool_loss,
             confident=ops.sum(targets, axis=-1),
             class_balance=_balance(ops.sum(targets, axis=0)),

@@ -1,15 +1,19 @@
-"""What every training method shares: one step of descent, and named running means."""
+"""What every training method shares: one step of descent, its measures, and saving."""
 
-from typing import Any
+import inspect
+from typing import Any, Self
 
 import keras
 import tensorflow as tf
+from keras.saving import deserialize_keras_object, serialize_keras_object
 
 from rgkeras.arrays import Tensor
 
 
 class Method(keras.Model):
-    MEASURES: tuple[str, ...]
+    """Each argument of a subclass is kept under its own name, from which it is saved."""
+
+    MEASURES: tuple[str, ...] = ()  # Logged in training, beside the loss and the metrics.
 
     def __init__(self, **kwargs: Any) -> None:
         # A method only routes pixels; its networks choose their own precision.
@@ -17,11 +21,31 @@ class Method(keras.Model):
         self.means = {name: keras.metrics.Mean(name=name) for name in self.MEASURES}
 
     def build(self, input_shape: Any) -> None:
-        """The networks build themselves when first called."""
+        shape = input_shape[0] if isinstance(input_shape[0], tuple | list) else input_shape
+        self.call(keras.Input(shape[1:]))
 
-    @property
-    def metrics(self) -> list[keras.Metric]:
-        return list(self.means.values())
+    def compile(self, optimizer: Any = "rmsprop", *arguments: Any, **options: Any) -> None:
+        # Keras would look at the method's own precision, which is always float32.
+        is_half = keras.config.dtype_policy().name == "mixed_float16"
+        optimizer = keras.optimizers.get(optimizer)
+        is_scaled = isinstance(optimizer, keras.optimizers.LossScaleOptimizer | None)
+        if is_half and options.get("auto_scale_loss", True) and not is_scaled:
+            optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
+        super().compile(optimizer, *arguments, **options)
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.compile(**deserialize_keras_object(config))
+        if self.built:
+            self.optimizer.build(self.trainable_variables)
+
+    def get_config(self) -> dict[str, Any]:
+        names = [name for name in inspect.signature(type(self)).parameters if name != "kwargs"]
+        own = {name: serialize_keras_object(getattr(self, name)) for name in names}
+        return {"name": self.name, "trainable": self.trainable, **own}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        return cls(**deserialize_keras_object(config, custom_objects))
 
     def fit(self, *arguments: Any, **options: Any) -> Any:
         self._seed_replicas_apart()
@@ -36,19 +60,28 @@ class Method(keras.Model):
                     copy.assign(tf.bitwise.bitwise_xor(first, [replica << 20, 0]))
 
     def descend(self, tape: tf.GradientTape, loss: Tensor) -> None:
-        """Step down `loss`, a mean over this replica's share of the batch, and any regularisers."""
+        """Step down this replica's part of the loss. The optimiser sums the replicas' gradients."""
         with tape:
-            # The optimiser sums the replicas' gradients.
-            replicas = tf.distribute.get_strategy().num_replicas_in_sync
-            scaled = self.optimizer.scale_loss((loss + sum(self.losses)) / replicas)
+            scaled = self.optimizer.scale_loss(loss / replicas())
         weights = self.trainable_weights
         self.optimizer.apply(tape.gradient(scaled, weights), weights)
 
-    def track(self, **values: Tensor) -> dict[str, Tensor]:
-        for name, value in values.items():
+    def track(self, batch: Tensor, loss: Tensor, **measures: Tensor) -> dict[str, Tensor]:
+        """Add a batch to the running means, and return the logs."""
+        tracker = next(metric for metric in self.metrics if metric.name == "loss")
+        tracker.update_state(loss, sample_weight=tf.shape(batch)[0])
+        for name, value in measures.items():
             self.means[name].update_state(value)
-        return {name: self.means[name].result() for name in values}
+        return self._without(self.means.keys() - measures.keys())
 
     def get_metrics_result(self) -> dict[str, Tensor]:
         """Only what this pass measured: validation has no pseudo-labels to report."""
-        return {name: mean.result() for name, mean in self.means.items() if mean.count > 0}
+        is_known = tf.executing_eagerly()
+        return self._without({n for n, mean in self.means.items() if is_known and mean.count == 0})
+
+    def _without(self, idle: set[str]) -> dict[str, Tensor]:
+        return {n: value for n, value in super().get_metrics_result().items() if n not in idle}
+
+
+def replicas() -> int:
+    return tf.distribute.get_strategy().num_replicas_in_sync

@@ -27,9 +27,6 @@ def even_batch(size: int) -> int:
 
 
 def compile_for_devices(method: keras.Model, optimizer: keras.Optimizer, xla: bool) -> None:
-    # Keras would look at the method's own precision, which is always float32.
-    if keras.config.dtype_policy().name == "mixed_float16":
-        optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
     # A compiled step cannot gather from other replicas.
     method.compile(
         optimizer, jit_compile=xla and has_gpu() and strategy().num_replicas_in_sync == 1

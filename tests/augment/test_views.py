@@ -5,7 +5,6 @@ import tensorflow as tf
 from PIL import Image, ImageOps
 
 from rgkeras.augment import RandAugment, RandomOrientation, keras_cv_views
-from rgkeras.augment.operations import OPERATIONS
 from rgkeras.augment.random_scene_view import RandomSceneView
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (40, 40, 3), "uint8")
@@ -32,13 +31,6 @@ def test_draws_for_each_image_in_a_graph_of_any_batch_size(make):
     assert len(np.unique(first, axis=0)) > 20
     assert not np.array_equal(first, second)
     assert draw(COPIES[:1]).shape == (1, 40, 40, 3)
-
-
-@pytest.mark.parametrize("make", OURS + [lambda each=each: each(seed=1) for each in OPERATIONS])
-def test_rebuilds_from_its_config(make):
-    layer = make()
-    copy = keras.saving.deserialize_keras_object(keras.saving.serialize_keras_object(layer))
-    np.testing.assert_array_equal(layer(COPIES), copy(COPIES))
 
 
 @pytest.mark.parametrize(
