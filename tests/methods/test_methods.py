@@ -73,7 +73,7 @@ def test_plain_compile_and_fit_on_a_users_network_and_arrays(with_pool):
     (images, labels), test, weak = squares(10), squares(40), RandomOrientation()
     if with_pool:
         method, extra = (
-            FixMatch(own_network(2), weak, Chain([weak, RandAugment()])),
+            FixMatch(own_network(2), weak, Chain([weak, RandAugment(1)])),
             {"pool": squares(60)[0]},
         )
     else:
@@ -101,7 +101,7 @@ def test_the_whole_fixmatch_step_compiles_under_xla():
     weak = RandomOrientation(22.0)
     encoder = tang_encoder((64, 64, 1))
     network = keras.Sequential([encoder, tang_head(encoder.output_shape[-1], 2)])
-    method = FixMatch(network, weak, Chain([weak, RandAugment()]), threshold=0.5)
+    method = FixMatch(network, weak, Chain([weak, RandAugment(1)]), threshold=0.5)
     method.compile("adam", jit_compile=True)
     images = RANDOM.integers(0, 256, (16, 64, 64, 1), "uint8")
     history = method.fit(images[:2], np.arange(2), pool=images[2:], verbose=0).history
