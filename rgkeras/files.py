@@ -32,15 +32,22 @@ def atomic(path: Path, overwrite: bool = True) -> Iterator[Path]:
     The block may make a file or a folder there. Without `overwrite`, a file that someone saved at
     `path` meanwhile is kept, and so is the block's work, under a name that the error gives.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.partial.{path.name}")
-    try:
+    with scratch_beside(path) as scratch:
         yield scratch
         if not overwrite and _is_taken(path):
             names = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
             _move(scratch, spare := next(filterfalse(_is_taken, names)))
             raise InputError(f"{path} was saved meanwhile, and is kept; the result is in {spare}.")
         _move(scratch, path)
+
+
+@contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """A hidden path with the same suffix. Whatever is left there is removed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.partial.{path.name}")
+    try:
+        yield scratch
     finally:
         for each in (scratch, *companions(scratch)):
             _remove(each)

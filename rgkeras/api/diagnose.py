@@ -4,7 +4,7 @@ import hashlib
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,6 +15,7 @@ from rgkeras.data.image_set import ImageSet
 from rgkeras.data.inputs import input_files
 from rgkeras.data.open import Data, Labels, open_shared
 from rgkeras.data.options import DataOptions
+from rgkeras.diagnostics.summary import audit_size
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike, refuse_to_replace, sole_writer, write_json
 from rgkeras.inference.model import Model, load_model
@@ -23,6 +24,9 @@ from rgkeras.inference.scan import Tally
 from rgkeras.report.findings import Findings, of_diagnosis
 from rgkeras.report.next_step import NextStep, next_step
 from rgkeras.tables.columns import named_column, numbers
+
+if TYPE_CHECKING:
+    from rgkeras.inference.census import Census
 
 _OUTPUTS = ("report.html", "diagnosis.json")
 
@@ -43,7 +47,8 @@ def diagnose(
 
     Fractions are of all the images that could be of a class, with a label or without. Accuracy is
     of those that get a label, less any that the model learnt from. For a catalogue or a mosaic
-    they are of sources, and the result's `counted` says so.
+    they are of sources, and the result's `counted` says so. For a map they are of a sample of its
+    pixels, and `hectares` has each class's area.
 
     Args:
         out: A folder for `report.html` and `diagnosis.json`, which holds what is returned.
@@ -73,6 +78,7 @@ def diagnose(
 
     tally = Tally(images.name)
     diagnosis, rows = examine(model, images, tally, seed)
+    census = _census(model, images, options.get("where"))
     with threadpool_limits(1):  # On matrices this small, threads only wait for each other.
         result = {
             "format": FORMAT,
@@ -89,6 +95,7 @@ def diagnose(
             if not np.isfinite(values[rows][diagnosis.archive.sampled]).any():
                 raise InputError(f"No usable image has a value of {sweep}; --sweep another column.")
             result["sweep"] = {"column": sweep, **diagnosis.sweep(values[rows])}
+    result |= census.of_classes(model.classes, result["class_fractions"]) if census else {}
     if folder is None:
         return of_diagnosis(result, diagnosis)
 
@@ -98,8 +105,9 @@ def diagnose(
         auditing.check()  # Again, as someone may have saved there meanwhile.
         _refuse_other_work(folder, key, overwrite)
         if audit is not None:
-            auditing.draw(diagnosis, rows, audit)
+            auditing.draw(diagnosis, rows, audit, census)
         result |= auditing.score(diagnosis, rows, answers)
+        result |= census.of_classes(model.classes, result["class_fractions"]) if census else {}
 
         step = _next_step(result, folder, model.folder, data, reading_options(images, options))
         write_diagnosis(
@@ -109,12 +117,24 @@ def diagnose(
     return of_diagnosis(result, diagnosis)
 
 
+def _census(model: Model, images: ImageSet, where: str | None) -> Census | None:
+    if not images.is_of_points:
+        return None
+    from rgkeras.inference.census import Census
+    from rgkeras.inference.mapping import Mapping
+
+    return Census.take(Mapping.of(model, images, where))
+
+
 def _next_step(result: dict[str, Any], folder: Path, *subject: Any) -> NextStep:
     if "audited" not in result and (folder / "audit.csv").exists():
         why = f"Fill in {folder / 'audit.csv'}, and score it"
         return next_step(why, "diagnose", *subject, "--out", folder)
     if result["needs_audit"]:
-        return next_step("Draw an audit", "diagnose", *subject, "--out", folder, "--audit", 50)
+        size = audit_size(result)
+        return next_step("Draw an audit", "diagnose", *subject, "--out", folder, "--audit", size)
+    if result["counted"] == "points":
+        return next_step("Map the scene", "predict", *subject, "--out", folder / "map.tif")
     return next_step("Classify the archive", "predict", *subject, "--out", folder / "classes.csv")
 
 

@@ -16,17 +16,16 @@ from rgkeras.data.memory.results import Results, as_given
 from rgkeras.data.memory.scenes import XARRAY
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
-from rgkeras.data.rasters.formats import VECTOR_SUFFIXES, is_vector
+from rgkeras.data.rasters.formats import MAP_SUFFIXES, VECTOR_SUFFIXES, is_vector
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike, atomic, output, refuse_to_overwrite, refuse_to_replace
 from rgkeras.in_memory import is_a
 from rgkeras.inference.answers import Answers
 from rgkeras.inference.cluster import mapper
-from rgkeras.inference.journal import Journal, job_key, journal_for
+from rgkeras.inference.journal import job_key, journal_for
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.result_rows import ResultRows
-from rgkeras.inference.scan import Scanned, Tally, scan
-from rgkeras.parallel import Mapper
+from rgkeras.inference.scan import Scanned, Tally, resumed_scan
 from rgkeras.report import ds9
 from rgkeras.report.gallery import PAGE_SUFFIXES, write_gallery
 from rgkeras.tables.about import About, Meaning
@@ -59,6 +58,7 @@ def predict(
 
     Args:
         out: A .csv, .tsv, .ecsv, .fits, .vot or .reg file; or for QGIS, a .gpkg, .geojson or .shp.
+            A .tif is a map on the scene's grid, and the counts are then of "pixels".
         per_source: A row for each source, and not for each row of a catalogue.
         regions: Also write DS9 regions to this .reg file.
         gallery: Also write an .html page of the least sure answers.
@@ -77,6 +77,17 @@ def predict(
     if images.notes:
         log.info(images.title)
     refuse_to_replace(outputs, input_files(data, images))
+    if out and out.suffix.lower() in MAP_SUFFIXES:
+        from rgkeras.inference.map_output import write_scene_map
+
+        if regions or gallery or per_source or keep_columns:
+            raise InputError(f"{out} is a map, which has no rows; ask for those in another call.")
+        with mapper(workers, scheduler) as spread:
+            return write_scene_map(out, model, images, options.get("where"), spread, overwrite)
+    if images.is_of_points:
+        log.info(
+            f"These rows are a sample of {len(images):,} pixels; --out map.tif gives them all."
+        )
     region_files = [path for path in outputs if path.suffix.lower() == ds9.SUFFIX]
     for path in region_files:
         ds9.check_regions(path, images)
@@ -106,7 +117,7 @@ def predict(
         # The journal outlives the table, so that a failure in a later output costs no work.
         journal = stack.enter_context(journal_for(out, job_key(model, images))) if out else None
         spread = stack.enter_context(mapper(workers, scheduler))
-        tables = rows.tables(noted(_resumed(model, images, journal, spread)), answers)
+        tables = rows.tables(noted(resumed_scan(model, images, journal, spread)), answers)
         if out is None:
             parts = list(tables)
         else:
@@ -146,7 +157,7 @@ def _checked_outputs(
     out: Path | None, regions: Path | None, gallery: Path | None, overwrite: bool
 ) -> list[Path]:
     if out:
-        check_table_suffix(out, also=(*VECTOR_SUFFIXES, ds9.SUFFIX))
+        check_table_suffix(out, also=(*MAP_SUFFIXES, *VECTOR_SUFFIXES, ds9.SUFFIX))
     if regions and regions.suffix.lower() != ds9.SUFFIX:
         raise InputError(f"{regions}: --regions writes DS9's format; end the name in .reg.")
     if gallery and gallery.suffix.lower() not in PAGE_SUFFIXES:
@@ -156,15 +167,3 @@ def _checked_outputs(
         if path:
             refuse_to_overwrite(path, overwrite, option)
     return [path for path in given.values() if path]
-
-
-def _resumed(
-    model: Model, images: ImageSet, journal: Journal | None, spread: Mapper
-) -> Iterator[Scanned]:
-    """What the journal holds, then the rest. Embeddings are dropped."""
-    done = 0
-    for scanned in map(Scanned._make, journal.replay() if journal else ()):
-        done += len(scanned.status)
-        yield scanned
-    fresh = (each._replace(embedding=np.empty(0)) for each in scan(model, images, done, spread))
-    yield from map(Scanned._make, journal.record(fresh)) if journal else fresh

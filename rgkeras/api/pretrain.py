@@ -10,13 +10,15 @@ import numpy as np
 
 from rgkeras.console import log
 from rgkeras.data.held_out import without_test
+from rgkeras.data.idle_options import refuse_idle_options
 from rgkeras.data.image_set import Status
-from rgkeras.data.open import Data, open_data
+from rgkeras.data.open import Data
 from rgkeras.data.options import DataOptions
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.recipes import trainer_for
+from rgkeras.recipes.opening import open_to_learn
 from rgkeras.recipes.plan import make_plan
 from rgkeras.report.findings import Findings, of_run
 from rgkeras.report.next_step import next_step
@@ -42,7 +44,8 @@ def pretrain(
 
     started, run = time.monotonic(), RunFolder(Path(out))
     run.refuse_if_foreign()
-    images = without_test(open_data(data, **options))
+    images = without_test(open_to_learn(data, None, recipe, None, options))
+    refuse_idle_options(options, images, has_label_table=False)
     plan = make_plan(images, recipe, settings, seed)
     plan.require_pretraining("`pretrain`")
     inputs = read_inputs(images, (), None, plan.preparation)

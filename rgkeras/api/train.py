@@ -23,6 +23,7 @@ from rgkeras.files import PathLike
 from rgkeras.inference.model import load_model
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.recipes import trainer_for
+from rgkeras.recipes.opening import open_to_learn
 from rgkeras.recipes.plan import Plan, make_plan
 from rgkeras.report.findings import Findings, of_run
 from rgkeras.report.next_step import next_step
@@ -87,7 +88,7 @@ def train(
     pretrained = None if start_from is None else load_model(start_from)
     settled = pretrained.preparation if pretrained else None
     tables = cast(Labels | None, labels if count is None else None)
-    everything = open_shared(data, tables, settled, options)
+    everything = open_to_learn(data, tables, recipe, settled, options)
     images = without_test(everything)
     plan = make_plan(images, recipe, settings, seed, pretrained)
     if choose:
@@ -154,7 +155,9 @@ def train(
             "--out",
             f"{run.path}-check",
         )
-        finish_run(trainer, subsets, unseen, record, dict(left_out), started, step, baseline)
+        finish_run(
+            trainer, subsets, unseen, record, dict(left_out), started, step, baseline, images
+        )
     return of_run(run)
 
 

@@ -16,7 +16,9 @@ def predict(
     model: Path = common.MODEL,
     data: list[str] = common.DATA,
     out: Path | None = option(
-        "TABLE", "A .csv, .tsv, .ecsv, .fits, .vot, .reg, .gpkg, .geojson or .shp. Else, print."
+        "TABLE",
+        "A .csv, .tsv, .ecsv, .fits, .vot, .reg, .gpkg, .geojson or .shp; a .tif is a map. "
+        "Else, print.",
     ),
     per_source: bool = flag("--per-source", "A row a radio source, not a row of the catalogue."),
     regions: Path | None = option("FILE.reg", "Also write DS9 regions."),
@@ -45,6 +47,8 @@ def _print_counts(result: Mapping[str, Any], out: Path) -> None:
     are_sources, total = result["counted"] == "sources", sum(result["statuses"].values())
     if out.suffix.lower() == ".reg":
         print(f"Wrote regions to {out}.")
+    elif result["counted"] == "pixels":
+        print(f"Wrote a map of {total:,} pixels to {out}.")
     else:
         of = f", for {total:,} source{'s' * (total != 1)}," * are_sources
         print(f"Wrote {result['rows']:,} row{'s' * (result['rows'] != 1)}{of} to {out}.")

@@ -85,7 +85,9 @@ def _needs_pan(preparation: Preparation | None, options: DataOptions) -> bool:
     if preparation and preparation.measures:
         return "pan" in preparation.measures
     asked = named([str(band) for band in options.get("bands") or ()], LANDSAT_8_AND_9)
-    return preparation is not None or "pan" in asked.measures  # 0.1.0 always kept it.
+    return (
+        bool(preparation and preparation.bands) or "pan" in asked.measures
+    )  # 0.1.0 always kept it.
 
 
 def open_file_table(
@@ -151,6 +153,10 @@ def open_entries(
         raise InputError(f"{name} names no images.")
     if repeats := [each for each, count in Counter(e.id for e in entries).items() if count > 1]:
         raise InputError(f"{name} has {listed(repeats)} more than once; keep one of each.")
+    if preparation and preparation.maps_pixels and not any(entry.is_fits for entry in entries):
+        from rgkeras.data.maps.points import open_points
+
+        return open_points(name, entries, options)
     could_be_cut = options.get("tile") or (preparation and preparation.tile)
     if not (could_be_cut or any(entry.may_be_mapped for entry in entries)):
         reader = FileReader(name, entries, options, sources=sources)

@@ -23,7 +23,7 @@ _PURPOSES = {
     "bands": "pictures, rasters and arrays",
     "band_names": "pictures, rasters and arrays",
     "keep_clouds": "satellite products",
-    "tile": "GeoTIFF scenes and pictures",
+    "tile": "GeoTIFF scenes and pictures, unless the model maps pixels",
     "resolution": "scenes with a georeference",
 }
 
@@ -75,7 +75,7 @@ def _acting_on(images: ImageSet, options: DataOptions) -> set[str]:
         "bands": has_rasters,
         "band_names": has_rasters,
         "keep_clouds": has_rasters,
-        "tile": False in are_fits,
+        "tile": False in are_fits and not images.is_of_points,
         "resolution": is_mapped,
     }
     return {name for name, does in acts.items() if does}

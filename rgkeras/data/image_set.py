@@ -144,6 +144,7 @@ class ImageSet:
         picked: How each came to be labelled, in lower case, such as "random" or "suggested".
             Blank where nothing says, and where there is no label.
         is_test: Whether it lies in a folder that sets test images apart.
+        is_of_points: Each image stands for the pixel at its centre; see `rgkeras.data.maps`.
         label_type: What the labels were, if they came from Python. Here they are always text.
     """
 
@@ -162,6 +163,7 @@ class ImageSet:
     picked: Texts = field(default_factory=lambda: np.array(""))
     is_test: NDArray[np.bool_] = field(default_factory=lambda: np.array(False))
     label_type: LabelType = "text"
+    is_of_points: bool = False
 
     def __post_init__(self) -> None:
         for name in ("picked", "is_test"):
@@ -208,7 +210,7 @@ class ImageSet:
     @property
     def noun(self) -> str:
         """What a count of these is a count of."""
-        return "images" if self.members is None else "sources"
+        return "points" if self.is_of_points else "images" if self.members is None else "sources"
 
     def member_places(self) -> Rows:
         """For each member, its source's place here: -1 for a sidelobe, or if that was left out."""

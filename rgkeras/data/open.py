@@ -1,6 +1,6 @@
 """DATA, whatever it is, as an image set; and labels, whatever they are, on one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack, cast
@@ -131,6 +131,7 @@ def read_labels(images: ImageSet, labels: Labels, **options: Unpack[DataOptions]
     Images that no file labels have none. Of the options, `columns` and `classes` apply.
     """
     labelled = _labelled(images, images, labels, options.get("columns"), to_score=False)
+    labelled = labelled[: len(images)]  # Labels on other pixels add points.
     return keep_classes(labelled, options.get("classes"))
 
 
@@ -138,7 +139,7 @@ def _labelled(
     images: ImageSet, data: Data, labels: Labels, chosen: Mapping[str, str] | None, to_score: bool
 ) -> ImageSet:
     if paths := label_files(labels, images):
-        parts = _all_placed(images, paths, chosen)
+        images, parts = _all_placed(images, paths, chosen, to_score)
         label_type, *others = {type_in_table(path, chosen) for path in paths}
         label_type = "text" if others else label_type
     else:
@@ -157,12 +158,22 @@ def labels_any(images: ImageSet, path: Path) -> bool:
 
 
 def _all_placed(
-    images: ImageSet, paths: Sequence[Path], chosen: Mapping[str, str] | None
-) -> list[Placed]:
+    images: ImageSet, paths: Sequence[Path], chosen: Mapping[str, str] | None, to_score: bool
+) -> tuple[ImageSet, list[Placed]]:
+    if not images.is_of_points:
+        return images, _of_each(paths, lambda path: _placed(images, path, chosen))
+    from rgkeras.data.maps.labels import PixelLabeller
+
+    labeller = PixelLabeller(images, to_score)
+    parts = _of_each(paths, lambda path: labeller.place(path, chosen))
+    return labeller.in_blocks(), parts
+
+
+def _of_each(paths: Sequence[Path], place: Callable[[Path], Placed]) -> list[Placed]:
     parts, idle = [], []
     for each in paths:
         try:
-            parts.append(_placed(images, each, chosen))
+            parts.append(place(each))
         except NothingLabelledError as error:
             idle.append(error)
     if not parts:

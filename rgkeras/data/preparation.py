@@ -28,6 +28,22 @@ class BandStatistics:
 
 
 @dataclass(frozen=True)
+class UsualGround:
+    """What the pixels of a map's training scenes were like, over the model's bands.
+
+    Attributes:
+        mean, whitening: A pixel's distance from the usual is ‖whitening @ (pixel − mean)‖.
+        unusual: A distance that about one training pixel in a hundred exceeds.
+        far: One well beyond nearly all of them.
+    """
+
+    mean: tuple[float, ...]
+    whitening: tuple[tuple[float, ...], ...]
+    unusual: float
+    far: float
+
+
+@dataclass(frozen=True)
 class Preparation:
     """How any file becomes one model's input: a uint8 array of (size, size, bands).
 
@@ -53,6 +69,7 @@ class Preparation:
         is_reflectance: Earth: the training files were known to hold reflectance, from 0 to 1.
         keeps_clouds: Earth: products' cloud masks are not applied.
         statistics: Earth: how values become 0–255; None for 8-bit pictures, which are used as is.
+        ground: Earth: set if the model answers for the pixel at an image's centre, to make maps.
     """
 
     kind: Literal["radio", "earth"]
@@ -70,6 +87,11 @@ class Preparation:
     is_reflectance: bool = False
     keeps_clouds: bool = False
     statistics: BandStatistics | None = None
+    ground: UsualGround | None = None
+
+    @property
+    def maps_pixels(self) -> bool:
+        return self.ground is not None
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -78,7 +100,8 @@ class Preparation:
     @property
     def is_plain_grey(self) -> bool:
         """Whether it is of whole images of one band with no georeference, as radio ones are too."""
-        return self.kind == "earth" and len(self.bands) == 1 and not (self.resolution or self.tile)
+        is_placed = self.resolution or self.tile or self.ground
+        return self.kind == "earth" and len(self.bands) == 1 and not is_placed
 
     def resized(self, size: int) -> Self:
         """The same ground in `size` pixels. A radio field is physical, and keeps its own size."""
@@ -90,8 +113,9 @@ class Preparation:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         fields = _with_tuples(stored)
-        if fields.get("statistics"):
-            fields["statistics"] = BandStatistics(**fields["statistics"])
+        for name, kind in (("statistics", BandStatistics), ("ground", UsualGround)):
+            if fields.get(name):
+                fields[name] = kind(**fields[name])
         return cls(**fields)
 
 
@@ -104,3 +128,4 @@ def _with_tuples(value: Any) -> Any:
 GREY = ("grey",)
 FIRST = Preparation("radio", 150, ("intensity",), pixel_scale=1.8, beam=5.4)
 RGB = Preparation("earth", 256, ("red", "green", "blue"), colour=(0, 1, 2))
+ANY_MAP = Preparation("earth", 0, (), ground=UsualGround((), (), 0, 0))  # Before there is a model.

@@ -10,6 +10,7 @@ from rgkeras.diagnostics.intervals import Estimate, interval, stratified_share
 
 _FEW = 5  # A class is rare if a plain sample would hold fewer than this,
 _RARE = 0.25  # and it has less than this part of an equal share.
+_A_STRATUM = 10
 THRESHOLDS = np.linspace(0, 1, 51)[:-1]
 
 
@@ -38,10 +39,30 @@ class Audit:
         is_split = is_rare.any() and count >= 2 and 2 * likely <= total
         groups = np.split(order, [likely]) if is_split else [order]
         strata = random.permutation(np.arange(count) % len(groups))
-        rows = np.empty(count, np.intp)
-        for number, group in enumerate(groups):
-            rows[strata == number] = random.choice(group, np.sum(strata == number), replace=False)
-        return cls(rows, strata, np.array([len(group) for group in groups]))
+        return cls(_rows(groups, strata, random), strata, np.array(list(map(len, groups))))
+
+    @classmethod
+    def of_map(cls, called: Array, confidence: Array, areas: Array, count: int, seed: int) -> Self:
+        """A stratum for each of a map's classes (Olofsson et al. 2014), whose `areas` are known.
+
+        Each gets a few points, and then more for its area and its doubt, as in Neyman's allocation.
+        """
+        random, groups = (
+            np.random.default_rng(seed),
+            [np.flatnonzero(called == at) for at in range(len(areas))],
+        )
+        right = np.array([confidence[group].mean() if len(group) else 0 for group in groups]).clip(
+            0.5, 0.9
+        )
+        need, shares = areas * np.sqrt(right * (1 - right)), np.zeros(len(areas), int)
+        fewest, most = min(_A_STRATUM, count // (2 * len(areas))), np.array(list(map(len, groups)))
+        for _ in range(count):
+            gains = np.where(shares < max(fewest, 1), 1 + areas.sum() / (1 + shares), 0) + need / (
+                shares + 0.5
+            )
+            shares[np.where(shares < most, gains, -1).argmax()] += 1
+        strata = random.permutation(np.repeat(np.arange(len(areas)), shares))
+        return cls(_rows(groups, strata, random), strata, areas)
 
     def among(self, kept: Array) -> Self:
         """As a sample of the part of the archive that these of its images belong to."""
@@ -55,6 +76,24 @@ class Audit:
             return interval(0)
         return stratified_share(hits, answered, self.strata, self.sizes)
 
+    def accuracies(
+        self, is_called: Array, is_member: Array, answered: Array
+    ) -> dict[str, Estimate]:
+        """A class's user's accuracy, or precision; and its producer's, or recall."""
+        shares, areas = [], []
+        for side in (is_called, ~is_called):
+            part = self.among(side)
+            shares.append(part.share(is_member[side], answered[side]))
+            areas.append(
+                part.sizes.sum()
+                * np.array([shares[-1][key] for key in ("estimate", "low", "high")])
+            )
+        found, missed = areas[0], areas[1][[0, 2, 1]]
+        return {
+            "users": shares[0],
+            "producers": interval(*found / np.maximum(found + missed, 1e-12)),
+        }
+
     def selection(self, scores: Array, members: Array, answered: Array) -> dict[str, list[float]]:
         """A class's purity and completeness, if the images that reach each threshold are kept."""
         weights = (self.sizes / np.bincount(self.strata))[self.strata] * answered
@@ -66,3 +105,10 @@ class Audit:
             "purity": (found / kept[shown].sum(axis=1)).tolist(),
             "completeness": (found / np.maximum(weights @ members, 1e-9)).tolist(),
         }
+
+
+def _rows(groups: list[Array], strata: Array, random: np.random.Generator) -> Array:
+    rows = np.empty(len(strata), np.intp)
+    for number, group in enumerate(groups):
+        rows[strata == number] = random.choice(group, np.sum(strata == number), replace=False)
+    return rows

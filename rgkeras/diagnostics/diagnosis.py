@@ -184,7 +184,8 @@ class Diagnosis:
     def audited(self, audit: Audit, answers: Array, drawn_from: Array) -> dict[str, Any]:
         """`answers` are class names, perhaps ones that the model lacks, or blank."""
         probabilities, answered = self.archive.probabilities[audit.rows], answers != ""
-        right = answers == np.array(self.classes)[probabilities.argmax(axis=1)]
+        called = np.array(self.classes)[probabilities.argmax(axis=1)]
+        right = answers == called
         names = dict.fromkeys([*self.classes, *np.unique(answers[answered]).tolist()])
         scored = (self.archive.is_ok & self.is_new)[audit.rows]
         of_new = audit.among(scored)
@@ -194,6 +195,12 @@ class Diagnosis:
                 for name in names
             },
             "accuracy": of_new.share(right[scored], answered[scored]),
+            "class_accuracies": {
+                name: of_new.accuracies(
+                    called[scored] == name, answers[scored] == name, answered[scored]
+                )
+                for name in names
+            },
             "basis": f"an audit of {answered.sum():,}",
             "needs_audit": None,
             "audited": int(answered.sum()),

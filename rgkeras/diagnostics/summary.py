@@ -27,6 +27,11 @@ def sentences(result: Mapping[str, Any]) -> list[str]:
     return [_counts(result), _shift(result), _accuracy(result), _fractions(result)]
 
 
+def audit_size(result: Mapping[str, Any]) -> int:
+    """The one to advise. Areas are wanted more exactly, and a point is quickly labelled."""
+    return 200 if result["counted"] == "points" else 50
+
+
 def _counts(result: Mapping[str, Any]) -> str:
     others = {name: count for name, count in result["statuses"].items() if name != "ok"}
     without = sum(others.values())
@@ -53,7 +58,8 @@ def _shift(result: Mapping[str, Any]) -> str:
 
 def _accuracy(result: Mapping[str, Any]) -> str:
     if doubt := result["needs_audit"]:
-        return f"Accuracy cannot be estimated, as {doubt}: draw a sample to label with --audit 50."
+        advice = f"draw a sample to label with --audit {audit_size(result)}"
+        return f"Accuracy cannot be estimated, as {doubt}: {advice}."
     accuracy = result["accuracy"]
     largest = max(each["estimate"] for each in result["class_fractions"].values())
     verdict = "may be no better than" if accuracy["low"] <= largest else "is better than"
@@ -67,8 +73,12 @@ def _fractions(result: Mapping[str, Any]) -> str:
     if result["needs_audit"]:
         return "Until then, publish no class counts from it."
     largest = sorted(result["class_fractions"].items(), key=lambda item: -item[1]["estimate"])
-    named = ", ".join(f"{name} {_with_interval(each)}" for name, each in largest[:_CLASSES_NAMED])
     which = "largest classes" if len(largest) > _CLASSES_NAMED else "classes"
+    if areas := result.get("hectares"):
+        form = "{0} {estimate:,.0f} ha ({low:,.0f} to {high:,.0f})"
+        named = ", ".join(form.format(name, **areas[name]) for name, _ in largest[:_CLASSES_NAMED])
+        return f"Allowing for the map's errors, the {which} cover: {named}."
+    named = ", ".join(f"{name} {_with_interval(each)}" for name, each in largest[:_CLASSES_NAMED])
     among = f"among all {result['of_a_class']:,}"
     return f"Allowing for the model's errors, the {which} {among} are {named}."
 

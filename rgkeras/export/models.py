@@ -38,11 +38,11 @@ def write_checked_models(run: RunFolder, model: Model, version: RunFolder) -> fl
         graph = trainer.exact_graph(network, run)
     onnx.helper.set_model_props(graph, {METADATA_KEY: json.dumps(model.metadata)})
     onnx.save(graph, version.onnx_model)
-    return _check(network, version.path)
+    return _check(network, version.path, model.preparation.shape)
 
 
-def _check(network: keras.Model, version: Path) -> float:
-    pixels = _blobs(network.input_shape[1:])
+def _check(network: keras.Model, version: Path, shape: tuple[int, ...]) -> float:
+    pixels = _blobs(shape)
     with tempfile.TemporaryDirectory() as folder:
         expected = Path(folder, "expected.npz")
         np.savez(expected, image=pixels, **network.predict(pixels, batch_size=8, verbose=0))

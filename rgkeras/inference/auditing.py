@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from rgkeras.diagnostics.audit import Audit
 from rgkeras.diagnostics.diagnosis import Diagnosis
 from rgkeras.errors import InputError
 from rgkeras.inference import audit_file
+
+if TYPE_CHECKING:
+    from rgkeras.inference.census import Census
 
 
 @dataclass(frozen=True)
@@ -78,14 +81,20 @@ class Auditing:
     def _filled_in(self, *files: Path) -> list[Path]:
         return [path for path in files if path.exists() and labels_any(self.images, path)]
 
-    def draw(self, diagnosis: Diagnosis, rows: Rows, count: int) -> None:
+    def draw(self, diagnosis: Diagnosis, rows: Rows, count: int, census: Census | None) -> None:
         """`rows` are the places among the images of the diagnosis's archive."""
         if not 2 <= count <= (most := diagnosis.is_new.sum()):
             raise InputError(
                 f"Cannot draw an audit of {count:,}: it needs at least 2, and {self.images.name} "
                 f"has {most:,} usable {self.images.noun} that the model did not learn from."
             )
-        audit = Audit.draw(diagnosis.archive.probabilities[diagnosis.is_new], count, diagnosis.seed)
+        probabilities, is_ok = (each[diagnosis.is_new] for each in diagnosis.archive[:2])
+        if census is None:
+            audit = Audit.draw(probabilities, count, diagnosis.seed)
+        else:
+            called = np.where(is_ok, probabilities.argmax(axis=1), len(diagnosis.classes))
+            confidence = probabilities.max(axis=1) * is_ok
+            audit = Audit.of_map(called, confidence, census.areas, count, diagnosis.seed)
         audit_file.save_audit(self.folder, audit, self._frame(rows[diagnosis.is_new]))
 
     def score(self, diagnosis: Diagnosis, rows: Rows, answers: Texts) -> dict[str, Any]:

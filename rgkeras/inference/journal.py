@@ -14,9 +14,9 @@ from rgkeras.files import hidden_beside, sole_writer
 from rgkeras.inference.model import Model
 
 
-def job_key(model: Model, images: ImageSet) -> str:
+def job_key(model: Model, images: ImageSet, where: str | None = None) -> str:
     """Text that changes if this model's answers for these images might."""
-    digest = hashlib.sha256(f"{model.digest}{images.reader.fingerprint()}".encode())
+    digest = hashlib.sha256(f"{model.digest}{images.reader.fingerprint()}{where or ''}".encode())
     for chunk in images.chunks(65536):
         digest.update(chunk.rows.tobytes() + "\n".join(chunk.ids.tolist()).encode())
     return digest.hexdigest()

@@ -81,6 +81,12 @@ class Model:
         starts = range(0, len(pixels), _BATCH)
         return Outputs.joined(self._run_batch(pixels[start : start + _BATCH]) for start in starts)
 
+    def probabilities(self, pixels: Pixels) -> Array:
+        """In one batch, and with no work spent on the embedding."""
+        options = onnxruntime.RunOptions()
+        options.only_execute_path_to_fetches = True
+        return self._session.run(["probabilities"], {"image": pixels}, options)[0]
+
     def _run_batch(self, pixels: Pixels) -> Outputs:
         names = ["embedding", "probabilities"] if self.classes else ["embedding"]
         embedding, *probabilities = self._session.run(names, {"image": pixels})

@@ -11,7 +11,7 @@ import numpy as np
 from rgkeras.errors import InputError
 from rgkeras.files import clear_litter, refuse_foreign_folder, sole_writer, write_json
 
-FORMAT = 3
+FORMAT = 4
 
 # Each measure of a stage of training, as (epoch, value) pairs.
 History = dict[str, list[tuple[int, float]]]

@@ -22,7 +22,8 @@ from rgkeras.data.image_set import (
     read_rows,
 )
 from rgkeras.errors import InputError
-from rgkeras.inference.model import Model
+from rgkeras.inference.journal import Journal
+from rgkeras.inference.model import Model, Outputs
 from rgkeras.parallel import Mapper, in_order
 
 CHUNK = 256
@@ -56,6 +57,11 @@ class Scanned(NamedTuple):
 
 
 def scan_chunk(model: Model, reader: Reader, rows: Rows) -> Scanned:
+    if model.preparation.maps_pixels:
+        from rgkeras.inference.mapping import at_points
+
+        if found := at_points(model, reader, rows):
+            return judged(model, *found)
     prepared = read_rows(reader, rows, model.preparation)
     return judge(model, prepared.pixels, prepared.status, prepared.problems)
 
@@ -65,6 +71,12 @@ def judge(model: Model, pixels: Array, status: Texts, problems: Iterable[str] = 
     seen = ~np.isin(status, WITHOUT_PIXELS)
     # With nothing to see, one blank image still tells the outputs' widths.
     outputs = model.run(pixels if seen.all() else pixels[seen] if seen.any() else pixels[:1])
+    return judged(model, outputs, status, problems)
+
+
+def judged(model: Model, outputs: Outputs, status: Texts, problems: Iterable[str] = ()) -> Scanned:
+    """`outputs` begin with those of the images that have pixels."""
+    seen = ~np.isin(status, WITHOUT_PIXELS)
 
     def in_place(values: Array) -> Array:
         spread = np.full((len(seen), *values.shape[1:]), np.nan, np.float32)
@@ -72,7 +84,8 @@ def judge(model: Model, pixels: Array, status: Texts, problems: Iterable[str] = 
         return spread
 
     novelty = in_place(model.reference.novelty(outputs.embedding))
-    status = np.where((status == Status.OK) & (novelty > 1), Status.UNFAMILIAR, status)
+    if not model.preparation.maps_pixels:  # A pixel was judged as it was read.
+        status = np.where((status == Status.OK) & (novelty > 1), Status.UNFAMILIAR, status)
     probabilities, embedding = map(in_place, outputs)
     return Scanned(probabilities, embedding, novelty, status, np.array(list(problems), str))
 
@@ -93,6 +106,18 @@ def scan(
                 log.warning(advice)
                 advice = ""
             yield result
+
+
+def resumed_scan(
+    model: Model, images: ImageSet, journal: Journal | None, mapper: Mapper
+) -> Iterator[Scanned]:
+    """What the journal holds, then the rest. Embeddings are dropped."""
+    done = 0
+    for scanned in map(Scanned._make, journal.replay() if journal else ()):
+        done += len(scanned.status)
+        yield scanned
+    fresh = (each._replace(embedding=np.empty(0)) for each in scan(model, images, done, mapper))
+    yield from map(Scanned._make, journal.record(fresh)) if journal else fresh
 
 
 def scan_all(model: Model, images: ImageSet, mapper: Mapper = in_order) -> Scanned:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 RECIPES = {
     "radio": "Radio",
     "earth": "Earth",
+    "earth-map": "EarthMap",
     "earth-scratch": "EarthScratch",
     "tang-fixmatch": "TangFixMatch",
     "celestial": "Celestial",
@@ -51,6 +52,8 @@ def default_recipe(preparation: Preparation) -> tuple[Recipe, str]:
     """The recipe that suits such images, and why."""
     if preparation.kind == "radio":
         return named_recipe("radio"), "these are FITS, or one band of mostly empty sky"
+    if preparation.maps_pixels:
+        return named_recipe("earth-map"), "the labels are places on a scene, and no --tile is given"
     if preparation.bands == GREY and not preparation.statistics:
         return named_recipe("earth"), "these grey pictures are not mostly empty sky"
     if preparation.colour:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from rgkeras.arrays import Array
 from rgkeras.data.image_set import Pixels, Rows, Texts
@@ -46,6 +47,7 @@ def write_report(
     mistakes: Sequence[Card],
     histories: Mapping[str, History],
     step: NextStep,
+    drawn_map: Figure | None = None,
 ) -> None:
     figures = plots.run_figures(scores, histories)
     write_page(
@@ -55,6 +57,7 @@ def write_report(
         facts=facts,
         scores=scores,
         step=step,
+        drawn_map=drawn_map,
         confusion=figures.pop("confusion", None),
         reliability=figures.pop("reliability", None),
         mistakes=mistakes,

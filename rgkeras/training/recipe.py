@@ -20,6 +20,8 @@ class Recipe:
     pretrains: ClassVar[bool] = True
     # Whether it takes any one-band picture for a radio cutout, to be cropped and not resized.
     is_for_sky: ClassVar[bool] = False
+    # Whether it gives a class to each pixel of a scene, and not to each image.
+    maps_pixels: ClassVar[bool] = False
     # How classes lie in its embedding. That changes which labels are best, and how to search.
     geometry: ClassVar[Literal["continuum", "clusters"] | None] = None
     # The fields that shape the featuriser, besides those whose names begin with `pretrain_`.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rgkeras.console import counted, log
+from rgkeras.data.image_set import ImageSet
 from rgkeras.diagnostics.metrics import score
 from rgkeras.diagnostics.picking import Picked
 from rgkeras.inference.reference import MOST_LABELLED, MOST_POOL, Examples, Reference
@@ -28,6 +29,7 @@ def finish_run(
     started: float,
     step: NextStep,
     baseline: Trainer | None = None,
+    data: ImageSet | None = None,
 ) -> dict[str, Any]:
     """Write everything, `metrics.json` last, and return that.
 
@@ -35,6 +37,7 @@ def finish_run(
         unseen: Images to score on, and their description, by key. The report shows the first.
         record: What `recipe.json` says of the run so far.
         baseline: Fitted to the same labels with no pool, to be compared.
+        data: What was learnt from. If it is of points, the report shows their scene's map.
     """
     run, classes = trainer.run, subsets.classes
     used = len(subsets.labelled) + len(subsets.validation)
@@ -109,7 +112,12 @@ def finish_run(
     title = f"{run.path.resolve().name}: {about['recipe']} on {about['trained_on']}"
     shown = next(iter(scores.values()), None)
     facts = {name: value for name, value in facts.items() if value}
-    write_report(run.report, title, facts, shown, mistakes, trainer.histories, step)
+    drawn = None
+    if data and data.is_of_points:
+        from rgkeras.report.map_figure import map_beside_scene
+
+        drawn = map_beside_scene(trainer.saved, data)
+    write_report(run.report, title, facts, shown, mistakes, trainer.histories, step, drawn)
     run.finish({**metrics, "seconds": round(time.monotonic() - started, 1)})
     return run.metrics()
 

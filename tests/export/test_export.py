@@ -43,7 +43,7 @@ def train(recipe, folder, request):
     return folder / "run", scenes
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize("recipe", [each for each in RECIPES if each != "earth-map"])  # test_maps
 def test_all_engines_agree(recipe, tmp_path, request):
     run, data = train(recipe, tmp_path, request)
     version = api.export(run, tmp_path / "models" / "mine")

@@ -156,12 +156,7 @@ def place_on_map(images: ImageSet, path: Path, chosen: Chosen) -> Placed | None:
             "only control points, as radar does, put it on a map with gdalwarp."
         )
     if not len(rows):
-        lon, lat = (np.nanmean(images.columns[name]) for name in ("lon", "lat"))
-        x, y = shapely.bounds(given.shapes[0])[:2]
-        raise NothingLabelledError(
-            f"Nothing in {path} lies on {images.name}: it starts at ({x:g}, {y:g}), and the "
-            f"images are around longitude {lon:.3f}, latitude {lat:.3f}."
-        )
+        raise NothingLabelledError(lies_elsewhere(path, given, images))
     strays = np.setdiff1d(given.features, given.features[parts])
     outside = {"places on no image, counting from 1": strays + 1}
     return Placed(path, rows, given.labels[parts], given.picked[parts], outside, True)
@@ -183,6 +178,15 @@ def _on_images(given: MapLabels, images: ImageSet, own: Rows) -> Array:
     return np.array([parts, rows])[:, ~is_at_home | (rows == own[parts])]
 
 
+def lies_elsewhere(path: Path, given: MapLabels, images: ImageSet) -> str:
+    lon, lat = (np.nanmean(images.columns[name]) for name in ("lon", "lat"))
+    x, y = shapely.bounds(given.shapes[0])[:2]
+    return (
+        f"Nothing in {path} lies on {images.name}: it starts at ({x:g}, {y:g}), and the "
+        f"images are around longitude {lon:.3f}, latitude {lat:.3f}."
+    )
+
+
 def _covered(corners: Array, shapes: Array) -> Array:
     """(2, pairs) of a shape and an image that it labels. `corners` are the images' `rings`."""
     low, high = corners.min(axis=1), corners.max(axis=1)
@@ -191,7 +195,7 @@ def _covered(corners: Array, shapes: Array) -> Array:
     is_small = (last - first).max(axis=0) <= 2 * (high - low).max()
     small = np.setdiff1d(np.flatnonzero(is_small), held[0])
     # A point on the line between two images belongs to one of them.
-    nudge = (high - low).min() * np.array([[1e-9], [1e-9 * np.e]])
+    nudge = (high - low).min() * np.array([[1e-9], [1e-9 * np.pi]])
     points = shapely.points(*(first + last)[:, small] / 2 + nudge)
     point, image = shapely.STRtree(shapely.polygons(corners.T)).query(points, "intersects")
     return np.hstack([held, [small[point], image]])

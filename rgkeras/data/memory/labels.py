@@ -35,9 +35,9 @@ def apart_from_labels(data: Any) -> tuple[Any, Any]:
     return data, None
 
 
-def label_files(labels: Any, images: ImageSet) -> list[Path] | None:
+def label_files(labels: Any, images: ImageSet | None) -> list[Path] | None:
     """The tables that these labels are, or None if they are a label for each item."""
-    if is_a(labels, "pandas.Series") and labels.index.dtype.kind not in "iu":
+    if is_a(labels, "pandas.Series") and labels.index.dtype.kind not in "iu" and images:
         is_by_id = (images.places_of(texts(column(labels.index))) >= 0).any()
         labels = labels.to_dict() if is_by_id else labels
     if isinstance(labels, Mapping) and not any(map(np.ndim, labels.values())):

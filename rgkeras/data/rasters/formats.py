@@ -17,6 +17,7 @@ RASTER_SUFFIXES = (".tif", ".tiff", ".jp2", ".vrt", ".nc")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif")
 PICTURE_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF")
 IMAGE_SUFFIXES = FITS_SUFFIXES + RASTER_SUFFIXES + PICTURE_SUFFIXES
+MAP_SUFFIXES = (".tif", ".tiff")
 VECTOR_SUFFIXES = (".gpkg", ".shp", ".geojson")
 HDF_SUFFIXES = (".h5", ".hdf", ".hdf4", ".hdf5", ".he5")
 

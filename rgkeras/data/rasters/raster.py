@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from rgkeras.data.radio.pixels import Beam, Target, prepare
 from rgkeras.data.rasters import band_statistics
 from rgkeras.data.rasters.bands import Bands, as_in_training, match, rename, select
 from rgkeras.data.rasters.doubts import Doubts, doubts_of
+from rgkeras.data.rasters.ground import Ground, as_ground
 from rgkeras.data.rasters.pictures import is_mostly_empty, prepare_picture
 from rgkeras.data.rasters.sensors import (
     BEYOND_REFLECTANCE,
@@ -267,6 +269,10 @@ def prepare_raster(
     _check_ground(raster, preparation)
     if pixel_scale and preparation.kind != "radio":
         raise InputError("--pixel-scale is for a model of radio images; leave it out")
+    if preparation.maps_pixels:
+        height, width = raster.values.shape[:2]
+        ground = ground_of(raster, preparation).grown(margin := preparation.size // 2)
+        return Result(*ground.around(width // 2 + margin, height // 2 + margin, margin))
     status, doubts = _coverage(raster, preparation), None
     if status == Status.BLANK:
         return Result(np.zeros(preparation.shape, np.uint8), status)
@@ -285,6 +291,17 @@ def prepare_raster(
     if doubts and doubts.are_grave:
         status = Status.UNFAMILIAR
     return Result(prepare_picture(pixels, preparation), status, doubts)
+
+
+def ground_of(raster: Raster, preparation: Preparation) -> Ground:
+    """All of the raster, for a map's model. It raises as `prepare_raster` does."""
+    assert preparation.statistics
+    _check_ground(raster, preparation)
+    _check_depth(raster, preparation.statistics.eight_bit)
+    missing = None
+    if raster.missing is not None:
+        missing = reduce(np.logical_or, (raster.missing[..., at] for at in raster.used))
+    return as_ground([raster.values[..., at] for at in raster.used], missing, preparation)
 
 
 def _check_ground(raster: Raster, preparation: Preparation) -> None:

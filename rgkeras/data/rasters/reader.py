@@ -84,12 +84,18 @@ class RasterReader(ABC):
 
     def read(self, rows: Rows, preparation: Preparation) -> Prepared:
         prepared, doubts = found = self._prepare(rows, preparation)
-        if preparation not in self._accepted and (prepared.problems or doubts):
-            if not len(rows) == self.count <= _PROBED:
-                found = self._prepare(seeded_sample(np.arange(self.count), _PROBED), preparation)
-            self._judge(*found)
-            self._accepted.add(preparation)
+        if prepared.problems or doubts:
+            self.check(preparation, found if len(rows) == self.count <= _PROBED else None)
         return prepared
+
+    def check(
+        self, preparation: Preparation, sample: tuple[Prepared, list[Doubts]] | None = None
+    ) -> None:
+        """Refuse the data as a whole, if this model cannot take it."""
+        if preparation not in self._accepted:
+            rows = seeded_sample(np.arange(self.count), _PROBED)
+            self._judge(*sample or self._prepare(rows, preparation))
+            self._accepted.add(preparation)
 
     def _prepare(self, rows: Rows, preparation: Preparation) -> tuple[Prepared, list[Doubts]]:
         pixels = np.zeros((len(rows), *preparation.shape), np.uint8)
@@ -116,11 +122,13 @@ class RasterReader(ABC):
         key = preparation, int(self._scene_of_row[row])
         if key not in self._faults:
             rows = np.flatnonzero(self._scene_of_row == key[1])
-            doubts = []
+            doubts: list[Doubts] = []
             if 1 < len(rows) < self.count:
                 for _, loaded in self.load(seeded_sample(rows, _PROBED), preparation):
-                    if isinstance(loaded, Raster) and (its := doubts_about(loaded, preparation)):
-                        doubts.append(its)
+                    if isinstance(loaded, Raster):
+                        doubts += filter(None, [doubts_about(loaded, preparation)])
+                    elif isinstance(loaded, Result):
+                        doubts += filter(None, [loaded.doubts])
             self._faults[key] = shared_doubt(doubts) if len(doubts) > 1 else None
         return self._faults[key]
 

@@ -20,6 +20,8 @@ from rgkeras.parallel import in_order
 from rgkeras.training.sets.leaks import duplicates_of
 from rgkeras.training.sets.stored import PixelFile, StoredImages
 
+_MOST_POINTS = 2000
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -53,6 +55,7 @@ def read_inputs(
     held = _store(test, file, preparation) if test else None
 
     def usable(images: ImageSet) -> StoredImages:
+        images = _thinned(images)
         listed, images = len(images), on_the_map(images)
         left_out.update([Status.OFF_MAP.value] * (listed - len(images)))
         stored = _store(images, file, preparation)
@@ -83,6 +86,13 @@ def read_inputs(
         digest.update(part.rows.tobytes() + part.groups.tobytes())
     own, originals = _with_copies_grouped(own)
     return Inputs(own, pool, tested, dict(left_out), digest.hexdigest(), originals)
+
+
+def _thinned(images: ImageSet) -> ImageSet:
+    """Each point brings thousands of pixels, so these show all that a scene holds."""
+    if not images.is_of_points:
+        return images
+    return images[images.is_labelled | (images.rows % -(-len(images) // _MOST_POINTS) == 0)]
 
 
 def fit_for_pool(images: StoredImages, preparation: Preparation) -> StoredImages:

@@ -1,0 +1,1 @@
+"""Scenes as pixels to be mapped: points on them, their labels, and the map as a file."""

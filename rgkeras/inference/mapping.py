@@ -1,0 +1,143 @@
+"""A map of a whole scene, window by window, in constant memory."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from rgkeras.arrays import Array
+from rgkeras.console import progress
+from rgkeras.data.image_set import ImageSet, Reader, Rows, Texts
+from rgkeras.data.maps.grids import Box, Grid
+from rgkeras.data.maps.reader import PointReader
+from rgkeras.data.rasters.ground import BLANK, OK, STATUSES
+from rgkeras.errors import InputError
+from rgkeras.inference.journal import Journal
+from rgkeras.inference.model import Model, Outputs
+from rgkeras.parallel import Mapper, in_order
+from rgkeras.tables.where import matching
+
+_TALLEST, _VALUES = 512, 10_000_000  # Of a window. A wide one suits a file stored in strips.
+_AT_ONCE = 384  # Pixels a side that the network takes.
+_LEFT_OUT = len(STATUSES)
+
+
+class Mapped(NamedTuple):
+    """One window's answers, on the scene's own grid.
+
+    Attributes:
+        place: The scene's number, then a `Box`.
+        bands: (2, rows, columns): the class, counted from 1, or 0; and confidence in per cent.
+        status: Places in `STATUSES`, or one beyond them where `--where` leaves a pixel out.
+    """
+
+    place: Array
+    bands: Array
+    status: Array
+
+    @property
+    def box(self) -> Box:
+        return Box(*self.place[1:].tolist())
+
+
+@dataclass(frozen=True)
+class Mapping:
+    """A map's model, on the scenes that these points were drawn from."""
+
+    model: Model
+    reader: PointReader
+    where: str | None = None
+
+    @classmethod
+    def of(cls, model: Model, points: ImageSet, where: str | None = None) -> Mapping:
+        """Refuses scenes that the model cannot take."""
+        reader = PointReader.of(points.reader)
+        reader.check(model.preparation)
+        return cls(model, reader, where)
+
+    def windows(self, done: int = 0, mapper: Mapper = in_order) -> Iterator[Mapped]:
+        """All but the first so many."""
+        preparation = self.model.preparation
+        widest = max(_VALUES // (_TALLEST * len(preparation.bands)), 64)
+        jobs = []
+        for entry, grid in enumerate(self.reader.grids):
+            step = self.reader.step(entry, preparation)
+            whole = Box(0, 0, -(-grid.width // step), -(-grid.height // step))
+            jobs += [(entry, box) for box in whole.parts(widest, _TALLEST)]
+        with threadpool_limits(1), progress("Mapping", len(jobs), done) as advance:
+            for mapped in mapper(self.window, jobs[done:]):
+                advance(1)
+                yield mapped
+
+    def resumed(self, journal: Journal, mapper: Mapper) -> Iterator[Mapped]:
+        """What the journal holds, then the rest."""
+        done = 0
+        for entry in journal.replay():
+            done += 1
+            yield Mapped(*entry)
+        yield from map(Mapped._make, journal.record(self.windows(done, mapper)))
+
+    def window(self, job: tuple[int, Box]) -> Mapped:
+        """Of a scene's number, and a box in the model's pixels."""
+        (entry, box), preparation = job, self.model.preparation
+        margin = preparation.size // 2
+        ground = self.reader.window(entry, box, preparation)
+        status = ground.within(margin).status
+        bands = np.zeros((2, box.height, box.width), np.uint8)
+        for part in Box(0, 0, box.width, box.height).parts(_AT_ONCE, _AT_ONCE):
+            if (status[part.slices] == OK).any():
+                seen = Box(part.x + margin, part.y + margin, *part[2:]).grown(margin)
+                probabilities = self.model.probabilities(ground.pixels[seen.slices][None])
+                bands[:, *part.slices] = _likeliest(probabilities).reshape(2, part.height, -1)
+
+        grid, step = self.reader.grids[entry], self.reader.step(entry, preparation)
+        x, y, width, height = box.times(step)
+        box = Box(x, y, min(width, grid.width - x), min(height, grid.height - y))
+        if step > 1:
+            down, across = np.ogrid[: box.height, : box.width]
+            bands, status = (each[..., down // step, across // step] for each in (bands, status))
+        if self.where:
+            status = np.where(self._is_wanted(grid, box), status, _LEFT_OUT)
+        return Mapped(np.array([entry, *box]), bands * (status == OK), status)
+
+    def _is_wanted(self, grid: Grid, box: Box) -> Array:
+        y, x = np.mgrid[box.slices].reshape(2, -1)
+        columns = {"x": x, "y": y} | dict(zip(("lon", "lat"), grid.lon_lat(x, y), strict=True))
+        return matching(columns, str(self.where), "a map").reshape(box.height, box.width)
+
+
+def at_points(model: Model, reader: Reader, rows: Rows) -> tuple[Outputs, Texts] | None:
+    """What their images would give, but with neighbours sharing the work. None if one is bad."""
+    if not isinstance(reader, PointReader):
+        return None
+    reader.check(model.preparation)
+    codes, parts, places = np.empty(len(rows), np.uint8), [], []
+    try:
+        for (own, box, x, y), ground in reader.windows(rows, model.preparation):
+            codes[own] = ground.within(model.preparation.size // 2).status[y, x]
+            if (seen := codes[own] != BLANK).any():
+                outputs = model.run(ground.pixels[None])
+                parts.append(Outputs(*(each[(y * box.width + x)[seen]] for each in outputs)))
+                places.append(own[seen])
+    except InputError:
+        return None
+    if not parts:
+        return None
+    order = np.concatenate(places).argsort()
+    return Outputs(*(each[order] for each in Outputs.joined(parts))), STATUSES[codes]
+
+
+def counts_of(codes: Array, kinds: int) -> Array:
+    """`np.bincount`, which is far slower for a few kinds of byte."""
+    return np.array([np.count_nonzero(codes == code) for code in range(kinds)])
+
+
+def _likeliest(probabilities: Array) -> Array:
+    """Class by class, as NumPy is slow along a short axis."""
+    best, called = np.zeros(len(probabilities), np.float32), np.zeros(len(probabilities), np.uint8)
+    for number, column in enumerate(np.ascontiguousarray(probabilities.T), 1):
+        np.maximum(called, (column > best) * np.uint8(number), out=called)
+        np.maximum(best, column, out=best)
+    return np.array([called, np.rint(100 * best).clip(1).astype(np.uint8)])
