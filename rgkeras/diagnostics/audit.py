@@ -6,7 +6,13 @@ from typing import Self
 import numpy as np
 
 from rgkeras.arrays import Array
-from rgkeras.diagnostics.intervals import Estimate, interval, stratified_share
+from rgkeras.diagnostics.intervals import (
+    CLOPPER_PEARSON,
+    JEFFREYS,
+    Estimate,
+    interval,
+    stratified_share,
+)
 
 _FEW = 5  # A class is rare if a plain sample would hold fewer than this,
 _RARE = 0.25  # and it has less than this part of an equal share.
@@ -74,7 +80,9 @@ class Audit:
         """The share of the archive for which something holds, given where it does in the sample."""
         if not len(self.rows):
             return interval(0)
-        return stratified_share(hits, answered, self.strata, self.sizes)
+        # Over the many strata of a map, the exact intervals' spare room would add up.
+        caution = JEFFREYS if len(self.sizes) > 2 else CLOPPER_PEARSON
+        return stratified_share(hits, answered, self.strata, self.sizes, caution)
 
     def accuracies(
         self, is_called: Array, is_member: Array, answered: Array

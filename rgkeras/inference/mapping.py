@@ -20,7 +20,7 @@ from rgkeras.parallel import Mapper, in_order
 from rgkeras.tables.where import matching
 
 _TALLEST, _VALUES = 512, 10_000_000  # Of a window. A wide one suits a file stored in strips.
-_AT_ONCE = 384  # Pixels a side that the network takes.
+_AT_ONCE = 250  # Pixels a side that the network takes.
 _LEFT_OUT = len(STATUSES)
 
 
@@ -89,7 +89,7 @@ class Mapping:
         for part in Box(0, 0, box.width, box.height).parts(_AT_ONCE, _AT_ONCE):
             if (status[part.slices] == OK).any():
                 seen = Box(part.x + margin, part.y + margin, *part[2:]).grown(margin)
-                probabilities = self.model.probabilities(ground.pixels[seen.slices][None])
+                probabilities = self.model.run_window(ground.pixels[seen.slices]).probabilities
                 bands[:, *part.slices] = _likeliest(probabilities).reshape(2, part.height, -1)
 
         grid, step = self.reader.grids[entry], self.reader.step(entry, preparation)
@@ -118,7 +118,7 @@ def at_points(model: Model, reader: Reader, rows: Rows) -> tuple[Outputs, Texts]
         for (own, box, x, y), ground in reader.windows(rows, model.preparation):
             codes[own] = ground.within(model.preparation.size // 2).status[y, x]
             if (seen := codes[own] != BLANK).any():
-                outputs = model.run(ground.pixels[None])
+                outputs = model.run_window(ground.pixels)
                 parts.append(Outputs(*(each[(y * box.width + x)[seen]] for each in outputs)))
                 places.append(own[seen])
     except InputError:
@@ -137,7 +137,7 @@ def counts_of(codes: Array, kinds: int) -> Array:
 def _likeliest(probabilities: Array) -> Array:
     """Class by class, as NumPy is slow along a short axis."""
     best, called = np.zeros(len(probabilities), np.float32), np.zeros(len(probabilities), np.uint8)
-    for number, column in enumerate(np.ascontiguousarray(probabilities.T), 1):
+    for number, column in enumerate(probabilities.T, 1):
         np.maximum(called, (column > best) * np.uint8(number), out=called)
         np.maximum(best, column, out=best)
     return np.array([called, np.rint(100 * best).clip(1).astype(np.uint8)])

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -81,11 +82,11 @@ class Model:
         starts = range(0, len(pixels), _BATCH)
         return Outputs.joined(self._run_batch(pixels[start : start + _BATCH]) for start in starts)
 
-    def probabilities(self, pixels: Pixels) -> Array:
-        """In one batch, and with no work spent on the embedding."""
-        options = onnxruntime.RunOptions()
-        options.only_execute_path_to_fetches = True
-        return self._session.run(["probabilities"], {"image": pixels}, options)[0]
+    def run_window(self, pixels: Pixels) -> Outputs:
+        """A map's outputs, a row a pixel, for all of one image but its margin."""
+        count = math.prod(side - self.preparation.size + 1 for side in pixels.shape[:2])
+        outputs = self._run_batch(pixels[None])
+        return Outputs(*(each.reshape(each.size // count, count).T for each in outputs))
 
     def _run_batch(self, pixels: Pixels) -> Outputs:
         names = ["embedding", "probabilities"] if self.classes else ["embedding"]

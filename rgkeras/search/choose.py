@@ -11,12 +11,13 @@ from rgkeras.console import without_warnings
 from rgkeras.data.image_set import Rows
 from rgkeras.diagnostics.neighbours import nearest, unit
 from rgkeras.errors import InputError
+from rgkeras.heads.ridge import solve_ridge
 
 MAX_CHOSEN = 10_000
 _SAMPLE = 8_000
-_DOUBTFUL_PER_CHOICE = 10
+_DOUBTFUL_PER_CHOICE, _DOUBTFUL_PIXELS = 10, 15
 _MOST_FIRST = 200
-_COVARIED, _LABEL_NOISE = 2_000, 0.1
+_COVARIED, _LABEL_NOISE, _PIXEL_NOISE = 2_000, 0.1, 0.3
 _TRIALS_PER_ROW = 5
 _MOST_SET_ASIDE, _ENOUGH_SET_ASIDE = 3, 6
 _ODD_NEIGHBOURS, _ODD_PER_CHOICE = 20, 5
@@ -55,7 +56,8 @@ def choose(
         seed: Fixes the choice.
         labelled: Rows, or a mask of them, that have a label and so are never chosen.
         probabilities: (images, classes), from a classifier trained on the labels so far.
-        geometry: "continuum" if the classes shade into each other, with no gaps between them.
+        geometry: "continuum" if the classes shade into each other, with no gaps between them;
+            "pixels" if the images are a map's points.
     """
     is_open = np.ones(len(embeddings), bool)
     is_open[labelled if len(labelled) else []] = False
@@ -68,7 +70,12 @@ def choose(
     if probabilities is not None:
         second, first = np.sort(probabilities, axis=1)[:, -2:].T
         need[:] = 1 - (first - second)
-        rows = rows[np.argsort(-need[rows], kind="stable")[: _DOUBTFUL_PER_CHOICE * n]]
+        rows = rows[np.argsort(-need[rows], kind="stable")]
+        if geometry == "pixels" and n <= _MOST_FIRST:
+            rows, spread = rows[: _DOUBTFUL_PIXELS * n], embeddings[:_SAMPLE].var(axis=0).sum()
+            near = embeddings[np.concatenate([rows, done[:_COVARIED]])] - centre
+            return rows[_most_settling(near / np.sqrt(spread + 1e-12), need[rows], n)]
+        rows = rows[: _DOUBTFUL_PER_CHOICE * n]
     rows = rows[: max(_SAMPLE, 2 * n)]
     vectors = unit(embeddings[np.concatenate([rows, done])] - centre)
     if not len(done) and probabilities is None and n <= _MOST_FIRST:
@@ -144,14 +151,29 @@ def _cluster_centres(vectors: Array, n: int, random: np.random.Generator) -> Row
 
 
 def _most_telling(vectors: Array, n: int) -> Rows:
-    """Each in turn leaves a Gaussian process with the least variance over all the images."""
     covariance = np.exp((vectors @ vectors.T - 1) / 2, dtype=float)
     for axis in (0, 1):
         covariance -= covariance.mean(axis=axis, keepdims=True)
+    return _least_variance(covariance, np.ones(len(vectors)), _LABEL_NOISE, n)
+
+
+def _most_settling(vectors: Array, need: Array, n: int) -> Rows:
+    """`vectors` are of the doubtful images, which have a `need`, and then of the labelled."""
+    squares = np.square(vectors).sum(axis=1, dtype=float)
+    prior = np.exp(-0.7 * np.sqrt(np.abs(squares + squares[:, None] - 2 * vectors @ vectors.T)))
+    (doubtful, _), (between, known) = (
+        np.hsplit(rows, [len(need)]) for rows in np.vsplit(prior, [len(need)])
+    )
+    covariance = doubtful - between.T @ solve_ridge(known, between, _PIXEL_NOISE)
+    return _least_variance(covariance, need, _PIXEL_NOISE, n)
+
+
+def _least_variance(covariance: Array, need: Array, noise: float, n: int) -> Rows:
+    """Each in turn leaves a Gaussian process with the least variance, weighted by need."""
     chosen = np.empty(n, np.intp)
     for turn in range(n):
-        variances = covariance.diagonal() + _LABEL_NOISE
-        gains = np.einsum("ij,ij->i", covariance, covariance) / variances
+        variances = covariance.diagonal() + noise
+        gains = np.einsum("ij,ij,j->i", covariance, covariance, need) / variances
         gains[chosen[:turn]] = -np.inf
         chosen[turn] = best = _first_best(gains)
         covariance -= np.outer(covariance[best], covariance[best] / variances[best])

@@ -23,7 +23,7 @@ class Recipe:
     # Whether it gives a class to each pixel of a scene, and not to each image.
     maps_pixels: ClassVar[bool] = False
     # How classes lie in its embedding. That changes which labels are best, and how to search.
-    geometry: ClassVar[Literal["continuum", "clusters"] | None] = None
+    geometry: ClassVar[Literal["continuum", "clusters", "pixels"] | None] = None
     # The fields that shape the featuriser, besides those whose names begin with `pretrain_`.
     architecture: ClassVar[tuple[str, ...]] = ()
 

@@ -23,7 +23,7 @@ from rgkeras.errors import InputError, stop_if_machine_fault
 
 BLOCK = 128
 NO_ROWS = np.arange(0)
-_MEASURED, _MEASURED_SIDE = 256, 63
+_MEASURED, _MEASURED_SIDE = 256, 127
 _ALL_STRANGE = 0.98
 
 

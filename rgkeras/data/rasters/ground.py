@@ -21,8 +21,8 @@ OK, UNFAMILIAR, BLANK = range(3)
 
 _MOST_DIRECTIONS = 16
 _UNUSUAL, _FARTHEST, _BEYOND = 0.992, 0.9998, 1.5
-_NEAR, _SOME = 27, 8  # So many far pixels in a square of that side make it cloudy.
-_FRINGE_METRES, _WIDEST_FRINGE = 150, 6
+_NEAR, _SOME = 27, 6  # So many far pixels in a square of that side make it cloudy.
+_FRINGE_METRES, _WIDEST_FRINGE = 120, 4
 REACH = _NEAR // 2 + 1 + _WIDEST_FRINGE  # Nothing farther off changes a pixel's status.
 _BELOW_BLACK = 0.05  # A square root would make much of the noise in the darkest water.
 
@@ -58,7 +58,7 @@ def usual_ground(pixels: Array, labelled: Array) -> UsualGround:
         np.linalg.norm((each - mean) @ whitening.T, axis=1) for each in (pixels, labelled)
     )
     unusual, farthest = np.quantile(distances, [_UNUSUAL, _FARTHEST]).tolist()
-    far = _BEYOND * max(farthest, given.max(initial=1))
+    far = _BEYOND * float(max(farthest, given.max(initial=1)))
     return UsualGround(tuple(mean.tolist()), tuple(map(tuple, whitening.tolist())), unusual, far)
 
 

@@ -1,8 +1,8 @@
 """A pixel, described by the nested squares around it.
 
 The network is fully convolutional. It answers for every pixel that is `MARGIN` or more from its
-input's edge: for one, or for a window of them. Inside, channels come first, as that is twice as
-fast on ONNX Runtime.
+input's edge: for one, or for a window of them. Channels come first, as that is twice as fast on
+ONNX Runtime: an image's row of outputs has the first class of all its pixels, then the second.
 """
 
 from collections.abc import Callable
@@ -74,7 +74,7 @@ class Surroundings(keras.Layer):
         steps = _on_pixels(self.roughness, _inner(brightest, 1) - pixels)
         rough = present * ops.clip(ops.abs(steps), 0, 1)
         scores = _on_pixels(self.cover, closed)
-        shares = ops.exp(ops.clip(scores - ops.max(scores, 1, keepdims=True), _UNLIKELIEST, 0))
+        shares = ops.exp(ops.maximum(scores - ops.max(scores, 1, keepdims=True), _UNLIKELIEST))
         shares *= present / ops.sum(shares, 1, keepdims=True)
         sums = _sums(ops.concatenate([rough, present - rough, shares], 1), 1)
         for side in SQUARES[1:]:
@@ -87,7 +87,7 @@ class Surroundings(keras.Layer):
 
 @keras.saving.register_keras_serializable("rgkeras")
 class DistanceHead(keras.Layer):
-    """From those features to logits, which are linear in the distances to some labelled pixels."""
+    """From those features to probabilities. Logits are linear in distances to labelled pixels."""
 
     def __init__(self, anchors: int, classes: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -104,11 +104,9 @@ class DistanceHead(keras.Layer):
 
     def call(self, features: Tensor) -> Tensor:
         distances = ops.sqrt(ops.matmul(self.to_squares, features) + self.offset)
-        return ops.matmul(self.to_logits, distances) + self.bias
-
-
-def a_row_a_pixel(values: Tensor) -> Tensor:
-    return ops.reshape(ops.transpose(values, (0, 2, 1)), (-1, values.shape[1]))
+        logits = ops.matmul(self.to_logits, distances) + self.bias
+        odds = ops.exp(logits - ops.max(logits, 1, keepdims=True))
+        return odds / ops.sum(odds, 1, keepdims=True)
 
 
 def _on_pixels(operation: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ class EarthMap(Recipe):
     """Kinds of cover that the scene shows, counted around each pixel, under a kernel head."""
 
     name = "earth-map"
-    geometry = "continuum"
+    geometry = "pixels"
     architecture = ("covers",)
     maps_pixels = True
 

@@ -12,7 +12,7 @@ from rgkeras.heads.distances import SOFTENING, distance_fit, distances
 from rgkeras.heads.ridge import Linear
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.recipes.earth_map.covers import cells_of, feature_scales, learn_covers
-from rgkeras.recipes.earth_map.network import DistanceHead, Surroundings, a_row_a_pixel
+from rgkeras.recipes.earth_map.network import DistanceHead, Surroundings
 from rgkeras.recipes.earth_map.recipe import EarthMap
 from rgkeras.training.network_trainer import load_keras_model
 from rgkeras.training.sets.splits import stratified_order
@@ -61,14 +61,12 @@ class EarthMapTrainer(Pretrainer[EarthMap]):
 
     def finish(self) -> tuple[Any, Any]:
         pixels = keras.Input((None, None, len(self.preparation.bands)), dtype="uint8", name="image")
-        features = self.surroundings(pixels)
-        outputs = {
-            "embedding": keras.layers.Rescaling(self.scales.tolist())(a_row_a_pixel(features))
-        }
+        features = keras.layers.Rescaling(self.scales[:, None].tolist())(self.surroundings(pixels))
+        outputs = {"embedding": keras.layers.Flatten()(features)}
         if self.head:
             head = DistanceHead(*self.head.kernel.shape)
-            outputs["probabilities"] = keras.layers.Softmax()(a_row_a_pixel(head(features)))
-            to_squares = [-2 * self.anchors * self.scales, np.array(2 + SOFTENING)]
+            outputs["probabilities"] = keras.layers.Flatten()(head(features))
+            to_squares = [-2 * self.anchors, np.array(2 + SOFTENING)]
             head.set_weights([*to_squares, self.head.kernel.T, self.head.bias[:, None]])
         model = keras.Model(pixels, outputs)
         return model, to_onnx(model)
