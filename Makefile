@@ -9,8 +9,9 @@ INSTALLED := $(VENV)/.installed
 demo: install
 	$(BIN)/rgkeras train simulated_galaxies --labels 50 --out runs/demo
 
+# A worker has one core, on which BLAS's threads would spin for each other at ten times the cost.
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

@@ -12,6 +12,12 @@ from rgkeras.diagnostics.neighbours import unit
 from tfds_builders.simulated_galaxies.simulation import CLASSES, simulate
 
 REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
+QUICK = [Path(__file__).parent / name for name in ("data", "diagnostics", "heads", "tables")]
+
+
+def pytest_collection_modifyitems(items):
+    """Quick files go last, so that no worker is left training a network while the other idles."""
+    items.sort(key=lambda item: any(map(item.path.is_relative_to, QUICK)))
 
 
 @pytest.fixture(scope="session", autouse=True)
