@@ -35,6 +35,9 @@ class Sky:
 
     def read(self, rows: Rows, preparation: Preparation) -> Prepared:
         pixels = np.stack([simulate(11, row).pixels for row in rows.tolist()])
+        if preparation.kind != "radio":
+            kept = np.linspace(0, FIRST.size - 1, preparation.size).astype(int)
+            pixels = pixels[:, kept][:, :, kept].repeat(len(preparation.bands), axis=3)
         return Prepared(pixels, np.full(len(rows), "ok", "U16"))
 
     def fingerprint(self) -> str:

@@ -1,7 +1,7 @@
 """Unit vectors sorted into cells, so that a search need only look in the few nearest to it."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,8 +24,8 @@ class Cells(NamedTuple):
     vectors: Array
 
     @classmethod
-    def of(cls, chunks: Callable[[], Iterable[Array]], into: Array, count: int) -> Cells:
-        """Fill `into`, which may be a file's memory map, with the vectors that `chunks` gives."""
+    def of(cls, chunks: Callable[[], Iterable[Array]], into: Any, count: int) -> Cells:
+        """Fill `into`, an array or a file like one, with the vectors that `chunks` gives."""
         from sklearn.cluster import KMeans
 
         step = max(len(into) // (count * _SAMPLE_PER_CELL), 1)

@@ -33,6 +33,7 @@ def to_find(
     wanted, closed = np.vstack([*examples, wanted]), {*decided, *taken}
     if len(wanted):
         rows, _ = from_feedback(archive.index, wanted, unwanted, len(closed) + 10 * GRID)
+        archive.index.release()
         best = archive.ids(archive.places_of_rows(rows))
         return [name for name in best if name not in closed][:GRID]
     if not len(sample := archive.sample(_CANDIDATES, seed, closed)):

@@ -6,6 +6,7 @@ from rgkeras.data.idle_options import reading_options
 from rgkeras.data.image_set import ImageSet
 from rgkeras.data.open import Data
 from rgkeras.data.options import DataOptions
+from rgkeras.files import fingerprint
 from rgkeras.inference.model import Model
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.labelling.archive import Archive
@@ -52,6 +53,7 @@ class Workbench:
         is_featuriser = not model.classes and RunFolder(model.folder).is_finished
         subject = Subject(
             as_typed(data, reading_options(images, options)),
+            fingerprint([], images.ids.tobytes()),
             model.folder if is_featuriser else None,
             has_sky_positions="ra" in images.positions,
         )

@@ -25,11 +25,12 @@ class Index:
         if len(retired := store.retired()) == len(store):
             raise InputError(f"{store.folder} holds no image; index some that are not blank.")
         self.store, self.has_clusters = store, store.model.geometry == "clusters"
+        self._file: Path | None = None
         if exact or len(store) <= EXACT_UP_TO:
             vectors, rows = np.concatenate(list(store.vectors())), np.arange(len(store))
             self._cells = Cells(vectors[:1], np.array([0, len(rows)]), rows, vectors)
         else:
-            self._cells = _stored_cells(store)
+            self._cells, self._file = _stored_cells(store), _cell_files(store)[-1]
         self._is_live = np.ones(len(store), bool)
         self._is_live[retired] = False
         self._places = np.empty(len(store), np.intp)
@@ -58,9 +59,19 @@ class Index:
     def vectors(self, rows: Rows) -> Array:
         return self._cells.vectors[self._places[rows]]
 
+    def release(self) -> None:
+        """Map the vectors anew, as the pages that searches have touched count as memory in use."""
+        if self._file:
+            with suppress(OSError):  # Another command has brought the index up to date.
+                self._cells = self._cells._replace(vectors=np.asarray(np.load(self._file, "r")))
+
+
+def _cell_files(store: Store) -> list[Path]:
+    return [store.folder / f"cells-{store.changes}.{name}.npy" for name in Cells._fields]
+
 
 def _stored_cells(store: Store) -> Cells:
-    paths = [store.folder / f"cells-{store.changes}.{name}.npy" for name in Cells._fields]
+    paths = _cell_files(store)
     with suppress(OSError, ValueError, EOFError):  # Missing or damaged.
         return Cells(*(np.asarray(np.load(path, "r")) for path in paths))
     for stale in store.folder.glob("cells-*"):
@@ -68,17 +79,25 @@ def _stored_cells(store: Store) -> Cells:
     with ExitStack() as stack:
         *small, large = (stack.enter_context(atomic(path)) for path in paths)
         shape = len(store), store.model.width
-        cells = Cells.of(store.vectors, _mapped(large, shape), round(shape[0] ** 0.5))
+        cells = Cells.of(store.vectors, _FileOfRows(large, shape), round(shape[0] ** 0.5))
         for path, values in zip(small, cells, strict=False):
             np.save(path, values)
-        del cells  # Windows cannot rename a file that is mapped.
     return _stored_cells(store)
 
 
-def _mapped(path: Path, shape: tuple[int, int]) -> Array:
-    """Written out first, as a full disk kills a process that writes through a map."""
-    array = open_memmap(path, "w+", "f", shape)
-    with path.open("r+b") as file:
-        file.seek(array.offset)
-        file.writelines(repeat(bytes(array.strides[0]), len(array)))
-    return array
+class _FileOfRows:
+    """A .npy file to fill. It is mapped only while it is written to, so it may outgrow memory."""
+
+    def __init__(self, path: Path, shape: tuple[int, int]) -> None:
+        self._path, self._length = path, shape[0]
+        # Written out first, as a full disk kills a process that writes through a map.
+        array = open_memmap(path, "w+", "f", shape)
+        with path.open("r+b") as file:
+            file.seek(array.offset)
+            file.writelines(repeat(bytes(array.strides[0]), len(array)))
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __setitem__(self, rows: Rows, vectors: Array) -> None:
+        open_memmap(self._path)[rows] = vectors

@@ -78,7 +78,7 @@ class _Landmarks:
         around = self._around[closeness.argmax(axis=1)]
         distances = (centred**2).sum(axis=1)[:, None] - np.take_along_axis(closeness, around, 1)
         beyond = distances - distances.min(axis=1, keepdims=True)
-        weights = np.exp(-2 * beyond / (beyond.mean(axis=1, keepdims=True) + 1e-9))
+        weights = np.exp(-4 * beyond / (beyond.mean(axis=1, keepdims=True) + 1e-9))
         weights /= weights.sum(axis=1, keepdims=True)
         return np.einsum("ij,ijk->ik", weights, self.xy[around]), distances.min(axis=1)
 

@@ -20,11 +20,13 @@ class Subject:
 
     Attributes:
         data: DATA and its options, as they are typed. None for images in memory.
+        key: Stands for the images' ids. An audit holds only for those that it was drawn from.
         featuriser: To train from, if there is one.
         has_sky_positions, is_map: Which predictions can be made, beside a table.
     """
 
     data: list[str] | None
+    key: str
     featuriser: Path | None
     has_sky_positions: bool = False
     is_map: bool = False
@@ -35,7 +37,7 @@ class Attempt:
 
     def __init__(self, folder: Path, subject: Subject) -> None:
         self.folder, self._subject, self._data = folder, subject, subject.data or []
-        self.run, self.audit = RunFolder(folder / "run"), folder / "audit"
+        self.run, self.audit = RunFolder(folder / "run"), folder / f"audit-{subject.key[:6]}"
         self.labels, self.answers = folder / "labels.csv", folder / "answers.csv"
         self._record = folder / "labels.json"
 

@@ -21,12 +21,11 @@ function adopt({ revision, tasks, undo }, own = 0) {
   return hasMoved;
 }
 
-export async function catchUp() {
-  const wasCutOff = !$("offline").hidden;
+export async function catchUp(isStale = !$("offline").hidden) {
   try {
     const hasMoved = adopt(await ask("state"));
     $("offline").hidden = true;
-    if (hasMoved || wasCutOff) tell("elsewhere");
+    if (hasMoved || isStale) tell("elsewhere");
   } catch (fault) {
     const textContent = fault.status ? fault.message : "No connection. If you restarted rgkeras label, open its new link.";
     Object.assign($("offline"), { hidden: false, textContent });
@@ -45,7 +44,7 @@ export function inTurn(work) {
   document.body.ariaBusy = ++waiting > 0;
   last = last.then(work).catch((fault) => {
     say(fault.message, true);
-    if (fault.status === 409) return catchUp();
+    if (fault.status === 409) return catchUp(true);
   });
   return (last = last.then(() => {
     document.body.ariaBusy = --waiting > 0;

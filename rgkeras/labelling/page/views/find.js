@@ -21,8 +21,8 @@ function search() {
 const madeSearch = async () => deck.task ?? (await act("add", {}, { kind: "search", name: "found" })).number;
 
 export async function open(number = search()) {
-  sessionStorage.search = number;
   const round = await ask("find", { task: number ?? 0, seed }, {});
+  sessionStorage.search = number;
   const unmade = { total: round.ids.length, cards: round.ids.map((id) => ({ id, value: null })) };
   const list = () => (sheet.task ? ask("cards", { task: sheet.task }, { ids: round.ids }) : unmade);
   const sheet = new Sheet($("found"), number, list, { ondecide: madeSearch, ifEmpty: "No image is left that this search has not met." });
