@@ -18,6 +18,7 @@ from rgkeras.errors import InputError
 from rgkeras.files import PathLike, atomic, refuse_foreign_folder, sole_writer
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.run_folder import RunFolder
+from rgkeras.recipes.opening import open_to_learn
 from rgkeras.serving.server import Server
 
 
@@ -27,6 +28,7 @@ def label(
     port: int = 8765,
     *,
     model: Model | PathLike | None = None,
+    recipe: str | None = None,
     **options: Unpack[DataOptions],
 ) -> Server:
     """Start serving the page on loopback. The same call later goes on with the work.
@@ -34,6 +36,7 @@ def label(
     Args:
         out: The folder for the featuriser, the index and the decisions.
         model: To embed with. By default, one is pretrained on DATA.
+        recipe: To pretrain by. With "earth-map", a scene's pixels are labelled, and not its tiles.
     """
     from rgkeras.labelling.app import labelling_app
     from rgkeras.labelling.browser import open_in_browser
@@ -51,8 +54,13 @@ def label(
         held.enter_context(sole_writer(out / ".lock", out))
         decisions = Log(out / FILE)
         if model is None:
-            _pretrain(data, featuriser, options)
+            _pretrain(data, featuriser, recipe, options)
         model = load_model(model or featuriser.path)
+        if recipe not in (None, made_by := model.metadata["recipe"]):
+            raise InputError(
+                f"{model.folder} was made by recipe {made_by}; leave out --recipe, or start anew "
+                "with another --out."
+            )
         images = on_the_map(open_data(data, model.preparation, **options))
         app = labelling_app(Workbench(out, decisions, model, images, data, options), token)
         server = Server(app, listener, f"/?token={token}", held.pop_all())
@@ -62,17 +70,22 @@ def label(
     return server
 
 
-def _pretrain(data: Data, run: RunFolder, options: DataOptions) -> None:
+def _pretrain(data: Data, run: RunFolder, recipe: str | None, options: DataOptions) -> None:
     """Go on with the images that it began with. If some of those have changed, begin again."""
-    images, first_ids = open_data(data, **options), run.path.with_name("featuriser-ids.npy")
+    recipe = recipe or (run.record()["identity"]["recipe"] if run.is_started else None)
+    images = open_to_learn(data, None, recipe, None, options)
+    first_ids = run.path.with_name("featuriser-ids.npy")
     if run.is_started and first_ids.exists():
         try:
-            pretrain(images[np.isin(images.ids, np.load(first_ids))], run.path, **options)
+            same = images[np.isin(images.ids, np.load(first_ids))]
+            pretrain(same, run.path, recipe=recipe, **options)
             return
         except InputError:
-            log.info("Some images have changed since pretraining began, so it begins again.")
+            log.info(
+                "The images or the recipe have changed since pretraining began, so it begins again."
+            )
     if run.is_started:
         shutil.rmtree(run.path)
     with atomic(first_ids) as scratch:
         np.save(scratch, images.ids)
-    pretrain(data, run.path, **options)
+    pretrain(data, run.path, recipe=recipe, **options)

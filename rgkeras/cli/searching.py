@@ -76,6 +76,7 @@ def label(
     out: Path = option("DIR", "Where the index and labels are kept.", ...),
     port: int = option("P", "0 takes any free port.", 8765),
     model: Path | None = option("MODEL", "By default, one is pretrained on DATA."),
+    recipe: str | None = option("NAME", "To pretrain by. earth-map labels pixels, not tiles."),
     **options: Any,
 ) -> None:
     """Open a page for finding and labelling images."""

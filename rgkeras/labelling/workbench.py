@@ -56,6 +56,7 @@ class Workbench:
             fingerprint([], images.ids.tobytes()),
             model.folder if is_featuriser else None,
             has_sky_positions="ra" in images.positions,
+            is_map=images.is_of_points,
         )
         self.finisher = Finisher(folder / "models", subject, self.archive, self.ledger)
         self._quick: dict[tuple[int, int], QuickModel] = {}

@@ -96,9 +96,9 @@ def test_pretraining_goes_on_after_an_image_was_added(galaxies, tmp_path, monkey
     """A stand-in for `pretrain` claims the run as the real one does, and is then stopped."""
     data, resumed = shutil.copytree(galaxies / "test" / "FRI", tmp_path / "data"), []
 
-    def pretrain(given, out):
+    def pretrain(given, out, recipe):
         run = RunFolder(out)
-        with run.claim({"identity": {"images": open_data(given).ids.tolist()}}):
+        with run.claim({"identity": {"recipe": "radio", "images": open_data(given).ids.tolist()}}):
             resumed.append(run.checkpoints.exists())
             run.checkpoints.mkdir(exist_ok=True)
             run.checkpoint("pretraining").touch()

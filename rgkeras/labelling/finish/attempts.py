@@ -13,6 +13,8 @@ from rgkeras.labelling.finish.job import Command
 from rgkeras.tables.columns import Table
 from rgkeras.tables.files import read_table, write_table
 
+_PREDICTIONS = "predictions.csv", "regions.reg", "map.tif", "map.qml"
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -22,7 +24,7 @@ class Subject:
         data: DATA and its options, as they are typed. None for images in memory.
         key: Stands for the images' ids. An audit holds only for those that it was drawn from.
         featuriser: To train from, if there is one.
-        has_sky_positions, is_map: Which predictions can be made, beside a table.
+        has_sky_positions, is_map: Which predictions can be made.
     """
 
     data: list[str] | None
@@ -75,13 +77,10 @@ class Attempt:
         start = ["--from", subject.featuriser] if subject.featuriser else []
         regions = ["--regions", folder / "regions.reg"] if subject.has_sky_positions else []
         train = ["train", *self._data, *start, "--labels", self.labels, "--out", self.run.path]
-        predict = ["predict", self.run.path, *self._data, "--overwrite", "--out"]
-        table, raster = folder / "predictions.csv", folder / "map.tif"
-        steps = (
-            (train, not self.run.is_finished),
-            ([*predict, table, "--keep-columns", *regions], not table.exists()),
-            ([*predict, raster], subject.is_map and not raster.exists()),
-        )
+        predictions = folder / ("map.tif" if subject.is_map else "predictions.csv")
+        predict = ["predict", self.run.path, *self._data, "--out", predictions, "--overwrite"]
+        predict += [] if subject.is_map else ["--keep-columns", *regions]
+        steps = (train, not self.run.is_finished), (predict, not predictions.exists())
         return [list(map(str, words)) for words, is_needed in steps if is_needed]
 
     def audit_command(self, size: int) -> Command:
@@ -97,9 +96,7 @@ class Attempt:
     def files(self) -> dict[str, Path]:
         """Those that there are to read or download."""
         files = {"report.html": self.run.report, "audit.html": self.audit / "report.html"}
-        files |= {
-            name: self.folder / name for name in ("predictions.csv", "regions.reg", "map.tif")
-        }
+        files |= {name: self.folder / name for name in _PREDICTIONS}
         return {name: path for name, path in files.items() if path.exists()}
 
 

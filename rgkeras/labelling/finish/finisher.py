@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rgkeras.diagnostics.summary import audit_size
 from rgkeras.errors import InputError
 from rgkeras.inference.examination import FEWEST
 from rgkeras.inference.run_folder import read_json
@@ -18,7 +19,7 @@ from rgkeras.labelling.record.log import LABELLING
 from rgkeras.tables.columns import Table
 from rgkeras.tables.files import write_table
 
-AUDIT = 50
+_FINDINGS = "audited", "accuracy", "class_fractions", "hectares"
 
 
 class Offer(NamedTuple):
@@ -114,7 +115,8 @@ class Finisher:
         unseen = len(self._archive.usable) - model.run.metrics()["labels_used"]
         if not model.audited_ids and unseen < FEWEST:
             return Offer([], "Too few images are left without a label to need an audit.")
-        return Offer([model.audit_command(min(AUDIT, unseen))])
+        size = audit_size({"counted": self._archive.images.noun})
+        return Offer([model.audit_command(min(size, unseen))])
 
     def _answers(self, task: int, model: Attempt) -> Table:
         decided = self._ledger.of(task)
@@ -128,5 +130,5 @@ class Finisher:
         if (path := model.audit / "diagnosis.json").exists():
             result = read_json(path, "train again")
             if "audited" in result:
-                findings |= {key: result[key] for key in ("audited", "class_fractions", "accuracy")}
+                findings |= {key: result.get(key) for key in _FINDINGS}
         return findings

@@ -77,8 +77,9 @@ $("undo").onclick = (event) => event.detail < 2 && takeBack();
 $("message").onclick = () => say("");
 
 inTurn(async () => {
-  const { title, user, display, maps } = await ask("about");
+  const { title, user, are_points, display, maps } = await ask("about");
   $("title").textContent = $("title").title = title;
+  document.body.classList.toggle("points", are_points);
   $("who").value = person.who = localStorage.who ?? user;
   $("who").onchange = () => (localStorage.who = person.who = $("who").value);
   offerDisplay(display, () => inTurn(() => view?.deck?.draw()));

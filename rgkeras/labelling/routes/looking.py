@@ -21,6 +21,7 @@ def about(bench: Bench) -> Any:
     return {
         "title": f"{len(images):,} {images.noun} of {images.title}",
         "user": user,
+        "are_points": images.is_of_points,
         "display": close_up.display_choices(bench.archive.model.preparation),
         "maps": {name: each.frame() for name, each in bench.maps.items()},
     }

@@ -35,7 +35,7 @@ export async function show(id) {
   if (failed !== undefined) setTimeout(() => hasFailed(id) && show(id), RETRY);
 }
 
-function draw(id, { image, facts = {}, overlay, point }) {
+function draw(id, { image, facts = {}, overlay }) {
   $("closeup").classList.remove("loading");
   $("closeup").classList.toggle("empty", id === undefined);
   $("name").textContent = id ?? "";
@@ -43,17 +43,15 @@ function draw(id, { image, facts = {}, overlay, point }) {
   if (!image) return $("stage").replaceChildren(id === undefined ? "" : make("p", {}, "This picture cannot be loaded."));
   const scale = Math.max(zoom(), overlay?.zoom ?? 1);
   image.style.transform = `scale(${scale}) matrix(${overlay?.matrix ?? [1, 0, 0, 1]}, 0, 0)`;
-  const marks = overlay ? components(overlay, scale) : point ? [cross(4)] : [];
+  const marks = overlay ? components(overlay, scale) : [];
   $("stage").replaceChildren(image, shape("svg", { viewBox: "-50 -50 100 100", "aria-hidden": true }, ...marks));
 }
-
-const cross = (size) => shape("path", { class: "centre", d: "M-1 0h.6M1 0h-.6M0 -1v.6M0 1v-.6", transform: `scale(${size})` });
 
 function components({ ellipses, bar, bar_text }, scale) {
   const outlines = ellipses.map(([x, y, rx, ry, turn]) =>
     shape("ellipse", { rx, ry, transform: `scale(${scale}) translate(${x} ${y}) rotate(${turn})` }));
   const ruler = [shape("rect", { x: -45, y: 45, width: bar * scale, height: 0.5 }), shape("text", { x: -45, y: 43 }, bar_text)];
-  return [...outlines, cross(2), ...ruler];
+  return [...outlines, shape("path", { class: "centre", d: "M-2 0h1.2M2 0h-1.2M0 -2v1.2M0 2v-1.2" }), ...ruler];
 }
 
 /** Who decided what on an image, latest first. */

@@ -12,6 +12,7 @@ const FILES = {
   "report.html": "Open the report",
   "predictions.csv": "Predictions (CSV)",
   "map.tif": "Map (GeoTIFF)",
+  "map.qml": "Its QGIS style",
   "regions.reg": "DS9 regions",
   "audit.html": "Open the audit’s report",
 };
@@ -75,7 +76,7 @@ export function draw() {
   $("train-start").classList.toggle("primary", !model?.is_current);
   $("audit-label").hidden = !audit?.left;
   $("audit-label").textContent = `Label its ${counted(audit?.left ?? 0, "image")}`;
-  redraw($("shares"), audit?.class_fractions ?? {}, (shares) => Object.entries(shares).map(shareRow));
+  redraw($("shares"), Object.entries(audit?.class_fractions ?? {}), (shares) => shares.map(shareRow));
   for (const stage of ["train", "audit"]) {
     const names = Object.keys(FILES).filter((name) => model?.files.includes(name) && name.startsWith("audit") === (stage === "audit"));
     redraw($(`${stage}-files`), [task, names], () => names.map((name) => link(FILES[name], address("file", { task, name }), name.endsWith(".html"))));
@@ -120,7 +121,9 @@ function audited(audit) {
 function shareRow([name, share]) {
   const bar = make("td", { className: "interval" }, make("span"));
   for (const [key, value] of Object.entries(share)) bar.style.setProperty(`--${key}`, `${100 * value}%`);
-  return make("tr", {}, make("th", {}, name), bar, make("td", {}, range(share)));
+  const area = status.audit.hectares?.[name], ha = (key) => number(Math.round(area[key]));
+  const areas = area ? [make("td", { title: `${ha("low")} to ${ha("high")} ha` }, `${ha("estimate")} ha`)] : [];
+  return make("tr", {}, make("th", {}, name), bar, make("td", {}, range(share)), ...areas);
 }
 
 /** The model's answers are not shown, as they would sway the audit's. */
