@@ -44,6 +44,11 @@ class QuickModel:
         return self._archive.vectors(self._archive.places(self._known))
 
     @cached_property
+    def _ridge(self) -> float:
+        """In proportion to the spread, since some recipes' embeddings lie in a narrow cone."""
+        return _RIDGE * max(self._vectors.var(axis=0).sum(), 1e-3)
+
+    @cached_property
     def _left_out(self) -> Array:
         return self._scores(np.arange(len(self._known)))
 
@@ -53,12 +58,12 @@ class QuickModel:
 
     def _fitted(self, rows: Rows) -> Array:
         vectors = self._vectors[rows]
-        return vectors.T @ solve_ridge(vectors @ vectors.T, self._targets[rows], _RIDGE)
+        return vectors.T @ solve_ridge(vectors @ vectors.T, self._targets[rows], self._ridge)
 
     def _scores(self, rows: Rows) -> Array:
         """Of every label, by a model of these rows that has not seen that one."""
         vectors, scores = self._vectors[rows], self._vectors @ self._fitted(rows)
-        scores[rows] = left_out_scores(vectors @ vectors.T, self._targets[rows], _RIDGE)
+        scores[rows] = left_out_scores(vectors @ vectors.T, self._targets[rows], self._ridge)
         return scores
 
     def predict(self, places: Rows) -> Array:
