@@ -6,12 +6,16 @@ import shutil
 from functools import partial
 from importlib import import_module
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from rgkeras import api
 from rgkeras.data.open import open_data
+from rgkeras.errors import InputError
 from rgkeras.inference.run_folder import RunFolder
+from tests.data.earth_files import save_raster
+from tests.data.maps_files import BANDS, CLASSES, classes_in, landscape
 from tests.labelling.clients import Site
 from tests.radio_sky import save, sky
 
@@ -114,6 +118,23 @@ def test_pretraining_goes_on_after_an_image_was_added(galaxies, tmp_path, monkey
         with pytest.raises(KeyboardInterrupt):
             api.label(data, tmp_path / "work", 0)
     assert resumed == [False, True, False]
+
+
+def test_a_scenes_pixels_become_a_map(tmp_path, cli):
+    values, truth = (each[..., :120:3, :120:3] for each in landscape())
+    scene, work = save_raster(tmp_path / "scene.tif", values, names=BANDS), tmp_path / "work"
+    with Site(scene, work, recipe="earth-map", where="x < 20") as site:
+        tab = site.client
+        choices = [tab.add(name) for name in CLASSES]
+        for y, x in np.mgrid[:40:5, :20:4].reshape(2, -1).T:
+            tab.decide(choices[truth[y, x]], f"scene.tif#x{x}_y{y}").raise_for_status()
+        for line in tab.ask("finish", {}).json()["train"]["commands"]:
+            cli(*shlex.split(line)[1:])
+        (tmp_path / "map.tif").write_bytes(tab.ask("file", name="map.tif").content)
+        assert tab.table()[0].keys() >= {"lon", "lat"} and "Ground" in tab.ask("about").text
+    assert np.mean((classes_in(tmp_path / "map.tif") == truth)[:, :20]) > 0.8
+    with pytest.raises(InputError, match="was made by recipe earth-map"):
+        api.label(scene, work, 0, recipe="earth")
 
 
 def test_photographs_from_nothing(real_data, open_tab, tmp_path, cli):
