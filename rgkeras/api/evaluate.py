@@ -85,7 +85,9 @@ def evaluate(
             f"The model was trained on {trained:,} of these labels, so the scores flatter it."
         )
     probabilities = scanned.probabilities[seen]
-    result |= score(probabilities, truth, model.classes)
+    result |= score(
+        probabilities, truth, model.classes, images.groups if images.is_of_points else None
+    )
     if report is not None:
         from rgkeras.report.next_step import next_step
         from rgkeras.report.run_report import mistake_cards, write_report

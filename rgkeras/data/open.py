@@ -166,7 +166,7 @@ def _all_placed(
 
     labeller = PixelLabeller(images, to_score)
     parts = _of_each(paths, lambda path: labeller.place(path, chosen))
-    return labeller.in_blocks(), parts
+    return labeller.grouped(), parts
 
 
 def _of_each(paths: Sequence[Path], place: Callable[[Path], Placed]) -> list[Placed]:

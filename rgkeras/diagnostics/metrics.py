@@ -12,8 +12,13 @@ CONFIDENCE = 0.9  # Of every interval that rgkeras reports.
 _Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 
 
-def score(probabilities: Array, labels: Array, classes: Sequence[str]) -> dict[str, Any]:
-    """Score the most probable class of every image. A label outside `classes` counts as a miss."""
+def score(
+    probabilities: Array, labels: Array, classes: Sequence[str], groups: Array | None = None
+) -> dict[str, Any]:
+    """Score the most probable class of every image. A label outside `classes` counts as a miss.
+
+    Images of one of the `groups`, such as a polygon's pixels, err together, and count for less.
+    """
     names = [*classes, *sorted(set(labels.tolist()) - set(classes))]
     index = {name: number for number, name in enumerate(names)}
     truth = np.array([index[label] for label in labels.tolist()])
@@ -32,10 +37,11 @@ def score(probabilities: Array, labels: Array, classes: Sequence[str]) -> dict[s
     }
     of_truth = np.pad(probabilities, ((0, 0), (0, len(names))))[np.arange(len(truth)), truth]
     confidence, accuracy = reliability(probabilities.max(axis=1), right)
+    worth = len(right) if groups is None else _effective_count(right, groups)
     return {
         "images": len(truth),
         "accuracy": float(right.mean()),
-        "accuracy_interval": wilson_interval(int(right.sum()), len(right)),
+        "accuracy_interval": wilson_interval(right.mean() * worth, worth),
         "balanced_accuracy": float(recall[support > 0].mean()),
         "baseline_accuracy": float(support.max() / len(truth)),
         "loss": float(-np.log(np.maximum(of_truth, 1e-12)).mean()),
@@ -47,6 +53,15 @@ def score(probabilities: Array, labels: Array, classes: Sequence[str]) -> dict[s
         },
         "confusion": confusion.tolist(),
     }
+
+
+def _effective_count(right: Array, groups: Array) -> float:
+    """How many independent images would tell the accuracy as exactly (Kish 1965)."""
+    members = np.unique(groups, return_inverse=True)[1]
+    if not right.var():
+        return float(members.max() + 1)
+    variance = np.square(np.bincount(members, right - right.mean())).sum() / len(right) ** 2
+    return float(right.var() / max(variance, right.var() / len(right)))
 
 
 def reliability(confidence: Array, right: Array, bins: int = 10) -> tuple[Array, Array]:

@@ -81,7 +81,7 @@ def finish_run(
             mistakes = mistake_cards(
                 probabilities, images.labels, images.ids, trainer.saved, images.__getitem__
             )
-        scores[key] = {"data": title, **score(probabilities, images.labels, classes)}
+        scores[key] = {"data": title, **score(probabilities, images.labels, classes, images.groups)}
         if unknown := list(scores[key]["classes"])[len(classes) :]:
             log.warning(
                 f"No label was given for {', '.join(unknown)}; in {title} those are misses."

@@ -57,3 +57,14 @@ def test_effective_rank_counts_directions():
     assert effective_rank(noise) == pytest.approx(6, abs=0.1)
     assert effective_rank(noise[:, :1] * np.ones(6)) == pytest.approx(1)
     assert effective_rank(np.ones((9, 6))) == 0
+
+
+def test_the_pixels_of_one_polygon_count_as_one_where_they_err_together():
+    right = np.arange(30) % 5 > 0
+    probabilities, labels = np.eye(2)[right.astype(int)], np.full(30, "b")
+    alone = score(probabilities, labels, "ab", np.arange(30))["accuracy_interval"]
+    repeated = (each.repeat(40, axis=0) for each in (probabilities, labels))
+    assert score(*repeated, "ab", np.arange(1200) // 40)["accuracy_interval"] == pytest.approx(
+        alone
+    )
+    assert alone == pytest.approx(binomtest(24, 30).proportion_ci(0.9, "wilson"))

@@ -82,3 +82,12 @@ def test_a_few_of_those_set_aside_are_offered_until_enough_have_a_label(clusters
         is_labelled[rows] = True
         offered.append(np.sum(kinds[rows] == 2))
     assert offered == [3, 3, 0]
+
+
+def test_a_maps_doubtful_points_are_spread_and_keep_away_from_the_labelled(clusters):
+    embeddings, kinds = clusters([40] * 5, noise=0.05)
+    probabilities = np.where(kinds[:, None] < 4, [0.5, 0.5], [1, 0])
+    labelled = np.flatnonzero(kinds == 0)[:10]
+    chosen = choose(embeddings, 12, 0, labelled, probabilities, "pixels")
+    assert sorted(kinds[chosen[:3]]) == [1, 2, 3]
+    assert 4 not in kinds[chosen]

@@ -64,6 +64,8 @@ def write_layer(path: Path, chunks: Iterable[Table]) -> None:
                     promote_to_multi=not (is_of_points or is_geojson),
                     crs=WGS84,
                     append=draft.exists(),
+                    # GDAL before 3.7, as in older QGIS, warns of later versions.
+                    dataset_options={"VERSION": "1.2"} if suffix == ".gpkg" else None,
                     layer_options={"RFC7946": "YES"} if is_geojson else None,
                 )
         for written, place in zip(

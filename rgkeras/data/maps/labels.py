@@ -110,18 +110,22 @@ class PixelLabeller:
             return f"{self.images.name} has no georeference, so {path} cannot label it; use ids."
         return lies_elsewhere(path, given, self.images)
 
-    def in_blocks(self) -> ImageSet:
-        """`images`, whose groups are blocks of ground with about as many labels each.
+    def grouped(self) -> ImageSet:
+        """`images`, in groups that keep each polygon whole.
 
-        Neighbouring pixels are alike, so folds must hold out whole blocks, and whole polygons.
+        To learn from, those are blocks of ground with about as many labels each: neighbouring
+        pixels are alike, and must be held out together.
         """
-        columns, places = self.images.columns, np.arange(len(self.images))
+        leaders = np.array([self._leaders.get(at, at) for at in range(len(self.images))])
+        if self._to_score:
+            return replace(self.images, groups=leaders)
+        columns = self.images.columns
         reader = PointReader.of(self.images.reader)
         entry, x, y = reader.points[self.images.rows].T
         positions = np.column_stack([x, y, entry * 1e6])
         if "lon" in columns and np.isfinite(columns["lon"]).all():
             positions = unit_vectors(columns["lon"], columns["lat"])
-        positions = positions[[self._leaders.get(place, place) for place in places.tolist()]]
+        positions = positions[leaders]
         return replace(
             self.images, groups=_blocks(positions, np.isin(self.images.rows, reader.given))
         )
