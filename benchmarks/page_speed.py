@@ -45,6 +45,7 @@ PICTURES_IN_SIGHT = """() => Promise.all([...document.querySelectorAll("section:
 
 def simulate_index(folder: Path, count: int, name: str) -> None:
     model, images = load_model(name), sky(0, count)
+    folder.mkdir(parents=True, exist_ok=True)
     Log(folder / FILE)
     if len(store := Store.for_model(folder / "index", model)) == count:
         return
@@ -98,7 +99,6 @@ def main() -> None:
     parser.add_argument("--images", type=int, default=1_000_000)
     parser.add_argument("--model", default="mirabest")
     given = parser.parse_args()
-    given.folder.mkdir(parents=True, exist_ok=True)
     apart(simulate_index, given.folder, given.images, given.model)
 
     spawn, start = multiprocessing.get_context("spawn"), time.perf_counter()

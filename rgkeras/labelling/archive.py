@@ -64,7 +64,7 @@ class Archive:
     def marks(self, ids: Collection[str]) -> dict[str, bytes]:
         images = self.select(ids)
         with self._lock:
-            return marks_of(images, ids, self.model.preparation, self._store)
+            return marks_of(images, self._store)
 
     def vectors(self, places: Rows) -> Array:
         with self._lock:

@@ -2,25 +2,21 @@
 
 from pathlib import Path
 
-from rgkeras.data.idle_options import reading_options
 from rgkeras.data.image_set import ImageSet
 from rgkeras.data.open import Data
 from rgkeras.data.options import DataOptions
-from rgkeras.files import fingerprint
 from rgkeras.inference.model import Model
-from rgkeras.inference.run_folder import RunFolder
 from rgkeras.labelling.archive import Archive
 from rgkeras.labelling.explore.layout import stored_layout
 from rgkeras.labelling.explore.maps import maps_of
-from rgkeras.labelling.finish.attempts import Subject
 from rgkeras.labelling.finish.finisher import Finisher
+from rgkeras.labelling.finish.subject import Subject
 from rgkeras.labelling.quick_model import QuickModel
 from rgkeras.labelling.record.decisions import Decisions
 from rgkeras.labelling.record.examples import Examples
 from rgkeras.labelling.record.log import Log
 from rgkeras.labelling.record.ties import follow_images, mark_decisions
 from rgkeras.labelling.tabs import Tabs
-from rgkeras.report.next_step import as_typed
 from rgkeras.search.index import Index
 from rgkeras.search.indexing import describe_source, update
 from rgkeras.search.store import Store
@@ -50,14 +46,7 @@ class Workbench:
         )
         self.layout = stored_layout(self.archive, folder / "layout.npz")
         self.maps = maps_of(self.archive, self.layout)
-        is_featuriser = not model.classes and RunFolder(model.folder).is_finished
-        subject = Subject(
-            as_typed(data, reading_options(images, options)),
-            fingerprint([], images.ids.tobytes()),
-            model.folder if is_featuriser else None,
-            has_sky_positions="ra" in images.positions,
-            is_map=images.is_of_points,
-        )
+        subject = Subject.of(images, model, data, options)
         self.finisher = Finisher(folder / "models", subject, self.archive, self.ledger)
         self._quick: dict[tuple[int, int], QuickModel] = {}
 

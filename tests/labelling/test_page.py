@@ -147,7 +147,7 @@ def test_every_decision_is_reviewed_by_the_keyboard_alone(site, classes, galaxie
     assert site.client.labels() == expected
 
     tab.at(".grid:visible").focus()
-    tab.press("2", "Delete", "Shift+ArrowRight", "Shift+ArrowRight", "2")
+    tab.press("Delete", "z", "2", "Delete", "Shift+ArrowRight", "Shift+ArrowRight", "2")
     expected |= dict.fromkeys([first[0], *first[2:5]], "FRII")
     del expected[first[1]]
     assert site.client.labels() == expected

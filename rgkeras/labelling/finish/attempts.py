@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -10,28 +9,11 @@ from typing import Any, Self
 from rgkeras.files import fingerprint, write_json
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.labelling.finish.job import Command
+from rgkeras.labelling.finish.subject import Subject
 from rgkeras.tables.columns import Table
 from rgkeras.tables.files import read_table, write_table
 
 _PREDICTIONS = "predictions.csv", "regions.reg", "map.tif", "map.qml"
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What every command is told.
-
-    Attributes:
-        data: DATA and its options, as they are typed. None for images in memory.
-        key: Stands for the images' ids. An audit holds only for those that it was drawn from.
-        featuriser: To train from, if there is one.
-        has_sky_positions, is_map: Which predictions can be made.
-    """
-
-    data: list[str] | None
-    key: str
-    featuriser: Path | None
-    has_sky_positions: bool = False
-    is_map: bool = False
 
 
 class Attempt:
@@ -74,9 +56,16 @@ class Attempt:
     def commands_left(self) -> list[Command]:
         """To train and to predict."""
         subject, folder = self._subject, self.folder
-        start = ["--from", subject.featuriser] if subject.featuriser else []
         regions = ["--regions", folder / "regions.reg"] if subject.has_sky_positions else []
-        train = ["train", *self._data, *start, "--labels", self.labels, "--out", self.run.path]
+        train = [
+            "train",
+            *self._data,
+            *subject.start,
+            "--labels",
+            self.labels,
+            "--out",
+            self.run.path,
+        ]
         predictions = folder / ("map.tif" if subject.is_map else "predictions.csv")
         predict = ["predict", self.run.path, *self._data, "--out", predictions, "--overwrite"]
         predict += [] if subject.is_map else ["--keep-columns", *regions]

@@ -11,8 +11,9 @@ from rgkeras.errors import InputError
 from rgkeras.inference.examination import FEWEST
 from rgkeras.inference.run_folder import read_json
 from rgkeras.labelling.archive import Archive
-from rgkeras.labelling.finish.attempts import Attempt, Subject
+from rgkeras.labelling.finish.attempts import Attempt
 from rgkeras.labelling.finish.job import Command, Job
+from rgkeras.labelling.finish.subject import Subject
 from rgkeras.labelling.finish.tables import class_names, labels_table
 from rgkeras.labelling.record.ledger import Ledger
 from rgkeras.labelling.record.log import LABELLING

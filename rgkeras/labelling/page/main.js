@@ -40,7 +40,8 @@ function draw() {
 }
 
 const takeBack = () => inTurn(async () => {
-  for (const card of await undo()) if (card.task === view?.deck?.task) view.deck.putFirst(card);
+  const card = await undo();
+  if (card && card.task === view?.deck?.task) view.deck.returnTo(card);
   refresh();
 });
 

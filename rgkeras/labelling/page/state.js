@@ -68,16 +68,15 @@ export const decide = (task, choice, seen, picked) =>
 // An undo that may or may not have arrived. The next Z asks for the same one, not the one before.
 let unanswered;
 
-/** Returns the images that are undecided again. */
+/** Returns the image's card, if the act was on one. */
 export async function undo() {
   const which = (unanswered ??= state.undo?.act);
-  if (!which) say("You have nothing to undo.");
-  if (!which) return [];
+  if (!which) return say("You have nothing to undo.");
   try {
-    const { what, undone, kept, freed } = await act("undo", { act: which }, {});
+    const { what, undone, kept, card } = await act("undo", { act: which }, {});
     if (!undone) say(`Others have built on “${what}”, so it stays.`);
     else say(`Undid “${what}”.${kept ? ` Others had built on ${counted(kept, "part")}, left as is.` : ""}`);
-    return freed;
+    return card;
   } catch (fault) {
     if (fault.status < 500) unanswered = undefined;
     throw fault;

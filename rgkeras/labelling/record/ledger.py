@@ -1,6 +1,6 @@
 """What stands, by the log. It is kept in memory, so that no key waits for a query."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -42,6 +42,7 @@ class Ledger:
     Attributes:
         acts: By number, in order.
         undone: The numbers of those that were taken back.
+        counts: Of the decisions that stand, by task and value.
         keys: By class. A class keeps its key whatever becomes of the others.
     """
 
@@ -53,6 +54,7 @@ class Ledger:
     ) -> None:
         self.acts: dict[int, Act] = {}
         self.undone: set[int] = set()
+        self.counts: Counter[tuple[int, Any]] = Counter()
         self.keys: dict[int, str] = {}
         self._gone, self._source_of = gone, source_of or {}
         self._piles: dict[tuple[int, str], dict[str, list[Decision]]] = defaultdict(dict)
@@ -143,9 +145,11 @@ class Ledger:
         piles = self._piles[task, image].values()
         tops = [pile[-1] for pile in piles if pile and pile[-1].value is not None]
         standing = self._standing[task, is_gone]
-        standing.pop(image, None)
+        if (before := standing.pop(image, None)) and not is_gone:
+            self.counts[task, before.value] -= 1
         if tops and len({each.value for each in tops} - {SKIPPED}) < 2:
             standing[image] = max(tops, key=lambda each: each.value)
+            self.counts[task, standing[image].value] += not is_gone
 
     def _note_name(self, naming: int, number: int, name: str | None) -> None:
         if name is None:

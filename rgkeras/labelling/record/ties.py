@@ -26,6 +26,14 @@ _SAME_PLACE = 3  # Arcseconds.
 _POSITION = struct.Struct("<3d")  # A unit vector. No digest is as long.
 
 
+def marks_of(images: ImageSet, store: Store) -> dict[str, bytes]:
+    """By id, of images that are in an index which is up to date. No pixels are read."""
+    ids = images.ids.tolist()
+    if images.members is not None:
+        return dict(zip(ids, _read_marks(images, store.model.preparation), strict=True))
+    return {name: digest for name, (digest,) in store.lookup(ids, "digest").items()}
+
+
 def _read_marks(images: ImageSet, preparation: Preparation) -> list[bytes]:
     if images.members is not None:
         return [_POSITION.pack(*each) for each in _positions(images)]
@@ -41,12 +49,12 @@ def mark_decisions(log: Log, images: ImageSet, store: Store) -> None:
     earlier = log.preparation() or preparation
     changed = {}
     if unmarked := [tie.id for tie in ties if tie.mark is None]:
-        known = marks_of(images, unmarked, preparation, store)
+        known = _marks(images, unmarked, preparation, store)
         changed = {Tie(name, None): Tie(name, mark) for name, mark in known.items()}
     if earlier != preparation:
         with suppress(InputError):  # The earlier model cannot take this DATA.
             names = [tie.id for tie in ties]
-            old, new = (marks_of(images, names, each) for each in (earlier, preparation))
+            old, new = (_marks(images, names, each) for each in (earlier, preparation))
             changed |= {Tie(name, mark): Tie(name, new[name]) for name, mark in old.items()}
     log.retie(changed, preparation)
 
@@ -74,7 +82,7 @@ def follow_images(log: Log, images: ImageSet, store: Store) -> Ledger:
     return ledger
 
 
-def marks_of(
+def _marks(
     images: ImageSet, names: Collection[str], preparation: Preparation, store: Store | None = None
 ) -> dict[str, bytes]:
     """Of the ids that are in the store, if one is given, or else among the images."""

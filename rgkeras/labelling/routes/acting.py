@@ -1,14 +1,13 @@
 """Acts, and the state that every tab keeps in step with. Each act answers with the new state."""
 
 from asyncio import to_thread
-from collections import Counter
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body
 
 from rgkeras.labelling.record.ledger import Ledger
 from rgkeras.labelling.record.log import APPROVED, CLASSES, DECLINED, LABELLING, SEARCHES, SKIPPED
-from rgkeras.labelling.routes.common import MOST_AT_ONCE, Asker, Bench, Number
+from rgkeras.labelling.routes.common import MOST_AT_ONCE, Asker, Bench, Number, cards
 
 router = APIRouter()
 Text = Annotated[str, Body()]
@@ -30,10 +29,9 @@ async def state(bench: Bench, author: Asker) -> dict[str, Any]:
 
 
 def _task(ledger: Ledger, number: int, name: str) -> dict[str, Any]:
-    counts = Counter(each.change.value for each in ledger.of(number).values())
     keys = ledger.keys | {SKIPPED: "s"} if number == LABELLING else {APPROVED: "a", DECLINED: "d"}
     choices = [
-        {"value": value, "name": called, "key": keys[value], "count": counts[value]}
+        {"value": value, "name": called, "key": keys[value], "count": ledger.counts[number, value]}
         for value, called in ledger.choices(number).items()
     ]
     return {
@@ -67,16 +65,16 @@ async def decide(
 
 @router.post("/undo")
 async def undo(bench: Bench, author: Asker, act: Number) -> dict[str, Any]:
-    """`freed` has any single image that is undecided again, to be shown next."""
-    back = bench.decisions.undo(author, act, bench.tabs.open).changes
-    undone = bench.ledger.acts[act]
-    freed = [
-        {"task": change.task, "id": change.tie.id, "picked": change.picked}
-        for change in back
-        if len(back) == 1 and not bench.ledger.standing(change.task, change.tie.id)
-    ]
+    """If the act was on one image, `card` is that, to be shown again."""
+    back, undone = (
+        bench.decisions.undo(author, act, bench.tabs.open).changes,
+        bench.ledger.acts[act],
+    )
     told = {"what": undone.what, "undone": len(back), "kept": len(undone.changes) - len(back)}
-    return await state(bench, author) | told | {"freed": freed}
+    if len(back) == 1 and (change := back[0]).task >= LABELLING:
+        (card,) = cards(bench, change.task, [bench.ledger.image_of(change)], 1)["cards"]
+        told["card"] = card | {"task": change.task, "picked": change.picked}
+    return await state(bench, author) | told
 
 
 @router.post("/add")

@@ -5,7 +5,7 @@ import { inTurn, isBusy } from "../state.js";
 // If an image arrives unasked, a key that comes sooner than this was meant for the one before.
 const REACTION = 700;
 
-/** Subclasses give `current`, `canDecide`, `save`, `draw`, `refresh` and `putFirst`. */
+/** Subclasses give `current`, `canDecide`, `save`, `draw`, `refresh` and `returnTo`. */
 export class Deck {
   cards = [];
   keys = {};

@@ -36,7 +36,8 @@ export class Queue extends Deck {
     if (this.cards.length < RUNNING_LOW) this.refresh();
   }
 
-  putFirst(card) {
+  returnTo(card) {
+    if (card.value !== null) return;
     this.cards = [card, ...this.cards.filter(({ id }) => id !== card.id)];
     this.draw();
   }

@@ -106,11 +106,13 @@ export class Sheet extends Deck {
     this.#reveal();
   }
 
-  putFirst({ id }) {
+  returnTo({ id, value }) {
     this.#touch();
-    if (!this.cards.some((card) => card.id === id)) this.cards.unshift({ id, value: null });
+    if (!this.cards.some((card) => card.id === id)) this.cards.unshift({ id });
     this.#focus = this.cards.findIndex((card) => card.id === id);
+    this.current.value = value;
     this.draw();
+    this.#reveal();
   }
 
   #touch() {

@@ -73,7 +73,7 @@ export function draw() {
   const { model, train, audit } = status;
   drawStage("train", train, model ? "Train again" : "Train", trained(model));
   drawStage("audit", audit ?? { commands: [], obstacle: "Train a model first." }, audit?.drawn ? "Score the audit" : "Draw an audit", audited(audit));
-  $("train-start").classList.toggle("primary", !model?.is_current);
+  $("train-start").classList.toggle("primary", !model?.is_current && status.job?.outcome !== "running");
   $("audit-label").hidden = !audit?.left;
   $("audit-label").textContent = `Label its ${counted(audit?.left ?? 0, "image")}`;
   redraw($("shares"), Object.entries(audit?.class_fractions ?? {}), (shares) => shares.map(shareRow));
@@ -94,8 +94,8 @@ function drawStage(stage, { commands, obstacle }, action, summary) {
   redraw(part("commands"), commands, () => commands.map(commandLine));
 }
 
-/** A line may break between words, but not at an option's hyphens. */
-const commandLine = (command) => make("div", {}, ...command.split(/( )/).map((word) => (word.startsWith("--") ? make("span", {}, word) : word)));
+/** A line may break between words, rather than at their hyphens. */
+const commandLine = (command) => make("div", {}, ...command.split(/( )/).map((word) => (word.trim() ? make("span", {}, word) : word)));
 
 function progress({ outcome, step, share, lines }) {
   if (outcome === "stopped") return [make("p", {}, "It was stopped.")];
