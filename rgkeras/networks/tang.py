@@ -27,7 +27,7 @@ class TangStem(layers.Layer):
     the bias and ReLU, with which it commutes.
     """
 
-    KERNEL, FILTERS, FOLD = 11, 6, 8
+    KERNEL, FILTERS = 11, 6
 
     def __init__(self, mean: float = 0.0, deviation: float = 1.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -43,7 +43,9 @@ class TangStem(layers.Layer):
     def call(self, images: Tensor) -> Tensor:
         _, rows, columns, bands = images.shape
         _, out_rows, out_columns, _ = self.compute_output_shape(images.shape)
-        fold, pairs = self.FOLD, self.FOLD // 2
+        # A wider fold multiplies more zeros, which pays only on the wide lanes of 16-bit hardware.
+        fold = 4 if self.compute_dtype == "float32" else 8
+        pairs = fold // 2
         taps = -(-(self.KERNEL + fold - 1) // fold)
         blocks = -(-out_columns // pairs)
         width = (blocks + taps - 1) * fold

@@ -14,10 +14,11 @@ def test_has_the_published_number_of_parameters():
     assert sum(np.prod(weight.shape) for weight in weights) == 213_358
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])  # The second is folded as 16 bits are.
 @pytest.mark.parametrize("shape", [(150, 150, 1), (33, 27, 3)])
-def test_the_folded_stem_is_a_plain_convolution(shape):
+def test_the_folded_stem_is_a_plain_convolution(shape, dtype):
     image = np.random.default_rng(0).uniform(0, 255, shape).astype("float32")
-    stem = TangStem(mean=40.0, deviation=60.0)
+    stem = TangStem(mean=40.0, deviation=60.0, dtype=dtype)
     ours = stem(image[None]).numpy()[0]
 
     padded = np.pad((image - 40) / 60, ((1, 1), (1, 1), (0, 0)))
