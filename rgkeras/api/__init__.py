@@ -1,4 +1,8 @@
-"""One function a command. Each takes DATA as the command does, or as objects in memory."""
+"""One function a command. Each takes DATA as the command does, or as objects in memory.
+
+docs/api.md describes the arguments that they share: `model`, `data`, `out`, `overwrite` and the
+options for reading DATA. It also makes the `images` and `labels` of the examples.
+"""
 
 from rgkeras.api.diagnose import diagnose
 from rgkeras.api.evaluate import evaluate

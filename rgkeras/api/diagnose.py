@@ -55,6 +55,16 @@ def diagnose(
         audit: Draw this many images into `out/audit.csv`, to be labelled.
         labels: The answers, if they are not in that file itself; one table or several.
         sweep: A column of DATA. The distance is measured against a lower cut on it.
+        seed: Of the sample that is tested for shift, and of an audit.
+
+    Returns:
+        A dictionary with `class_fractions` and `accuracy`, each as `estimate`, `low` and `high`;
+        `frechet_distance`, `shift_p_value` and more. Its `figures()` are the plots.
+
+    Example:
+        >>> diagnosis = api.diagnose("mirabest", images)
+        >>> list(diagnosis["class_fractions"]), list(diagnosis.figures())
+        (['FRI', 'FRII'], ['fractions', 'overlap'])
     """
     # These bring SciPy, which would add a quarter to the start-up of every other command.
     from rgkeras.inference.auditing import Auditing

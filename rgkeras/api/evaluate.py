@@ -41,8 +41,17 @@ def evaluate(
     its most probable class, flagged or not. A featuriser gets the neighbour accuracy alone.
 
     Args:
-        labels: One or more tables of `id,label`, in place of DATA's own labels.
+        labels: Tables of `id,label`, or a label an image, in place of DATA's own labels.
         report: Where to write an HTML page with the plots and the worst mistakes.
+
+    Returns:
+        A dictionary with `accuracy`, `classes`, `confusion`, `neighbour_accuracy` and more. Its
+        `figures()` are the plots.
+
+    Example:
+        >>> scores = api.evaluate("mirabest", images, labels=np.take(["FRI", "FRII"], labels))
+        >>> scores["accuracy"] > 0.6, list(scores.figures())
+        (True, ['confusion', 'reliability'])
     """
     model = load_model(model)
     if report is not None:

@@ -12,13 +12,22 @@ from rgkeras.inference.versions import versions
 
 
 def export(run: PathLike, out: PathLike, *, no_examples: bool = False) -> Path:
-    """Write the next numbered version under `out`, and return its folder.
+    """Write the next numbered version under `out`.
 
     It holds a SavedModel, `model.onnx` and a model card, and appears only once both models have
     given the Keras model's answers in a fresh process.
 
     Args:
+        run: A finished run folder.
+        out: The model's folder, which is also its name to a server.
         no_examples: Leave out the ids and small pictures of the labelled images.
+
+    Returns:
+        The new version's folder.
+
+    Example:
+        >>> api.export("runs/mine", "saved_models/mine").name
+        '1'
     """
     from rgkeras.report.html import write_page
 

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from rgkeras.console import log
+from rgkeras.data.memory.tables import as_table, held_table
 from rgkeras.data.radio.catalogues.reading import Catalogue, read_catalogue, whole_sources
 from rgkeras.errors import InputError
 from rgkeras.fetching import gibs, skyview, vizier
@@ -47,6 +48,17 @@ def fetch(service: Literal["skyview", "gibs"], *arguments: Any, **options: Any) 
 
     Both carry on where an earlier call stopped. If some requests fail, the rest are still made
     and kept, and `InputError` is raised at the end.
+
+    Args:
+        service: Which of them.
+        arguments, options: Those of that function.
+
+    Returns:
+        What is now in the folder.
+
+    Example:
+        >>> api.fetch("skyview", {"ra": [162.947], "dec": [55.386]}, "one-cutout").saved
+        1
     """
     services: dict[str, Callable[..., Fetched]] = {"skyview": fetch_skyview, "gibs": fetch_gibs}
     if service not in services:
@@ -55,7 +67,7 @@ def fetch(service: Literal["skyview", "gibs"], *arguments: Any, **options: Any) 
 
 
 def fetch_skyview(
-    catalogue: PathLike,
+    catalogue: Any,
     out: PathLike,
     *,
     where: str | None = None,
@@ -74,11 +86,22 @@ def fetch_skyview(
     """Save a FITS cutout for each row of a catalogue, and a table of them, in the folder `out`.
 
     Args:
+        catalogue: A table of positions, in a file or in memory; or a `SkyCoord`.
+        where, columns: As for any DATA.
+        survey, pixels: SkyView's name for the survey, and a cutout's side.
         match: A VizieR catalogue. The column `match` says which sources have an entry in it.
         match_radius: In arcseconds; by default half of each source's size.
         rgz_dr1: The catalogue is Radio Galaxy Zoo's: keep the paper's sizes, and match MiraBest.
         server, vizier_server: A mirror's address.
         rate, attempts, timeout: As for `rgkeras.fetching.client.Client`.
+
+    Returns:
+        What is now in the folder. Its `data` is the table, which other functions take as DATA.
+
+    Example:
+        >>> from astropy.coordinates import SkyCoord
+        >>> fetched = api.fetch_skyview(SkyCoord([162.947], [55.386], unit="deg"), "cutouts")
+        >>> rows = api.predict("mirabest", fetched.data)
     """
     if match_radius is not None and not (match or rgz_dr1):
         raise InputError("--match-radius needs --match, which names a VizieR catalogue.")
@@ -87,6 +110,8 @@ def fetch_skyview(
     if rgz_dr1 and (match or survey != skyview.FIRST or pixels < 150):
         raise InputError("--rgz-dr1 needs FIRST and MiraBest; drop --survey, --pixels and --match.")
     client, folder = Client(rate, attempts, timeout), Path(out)
+    if (held := as_table(catalogue)) is not None:
+        catalogue = held_table(held, is_data=True)
     refuse_to_replace([folder / TABLE], [catalogue])
     sky = skyview.SkyView(client, survey, pixels, server or skyview.SERVER)
     sources = whole_sources(read_catalogue(catalogue, columns=columns))
@@ -187,6 +212,7 @@ def fetch_gibs(
     """Save the tiles of a GIBS layer that overlap a box, as GeoTIFF files in the folder `out`.
 
     Args:
+        layer: GIBS's name for it.
         box: West, south, east and north, in degrees.
         dates: Days, `FIRST..LAST` ranges, instants, or `default` for the latest.
         every: Days between the dates of a range.
@@ -194,6 +220,14 @@ def fetch_gibs(
         max_empty: Drop a tile if more than this share of it has no data.
         server: A mirror's address.
         rate, attempts, timeout: As for `rgkeras.fetching.client.Client`.
+
+    Returns:
+        What is now in the folder. Its `data` is that folder.
+
+    Example:
+        >>> layer, box = "MODIS_Terra_CorrectedReflectance_TrueColor", (-18, 27, -13.5, 31.5)
+        >>> api.fetch_gibs(layer, "tiles", box=box, dates="2020-09-27", resolution=1000).saved
+        1
     """
     if not 0 <= max_empty <= 1:
         raise InputError(f"--max-empty is a share, from 0 to 1; got {max_empty}.")

@@ -25,8 +25,15 @@ def index(
 ) -> dict[str, int]:
     """Add DATA to the index folder `out`. Images that are there already are not embedded again.
 
-    Returns how many were `embedded`, `unchanged`, `removed` or without pixels, and the index's
-    `total`. `workers` and `scheduler` are as for `predict`.
+    Args:
+        workers, scheduler: As for `predict`.
+
+    Returns:
+        How many were `embedded`, `unchanged`, `removed` or without pixels, and the index's `total`.
+
+    Example:
+        >>> api.index("mirabest", images, "index")["total"] == len(images)
+        True
     """
     model = load_model(model)
     images = open_data(data, model.preparation, **options)

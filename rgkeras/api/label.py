@@ -37,6 +37,14 @@ def label(
         out: The folder for the featuriser, the index and the decisions.
         model: To embed with. By default, one is pretrained on DATA.
         recipe: To pretrain by. With "earth-map", a scene's pixels are labelled, and not its tiles.
+        port: 0 takes any that is free.
+
+    Returns:
+        At once, a handle with the link as `url`, and `stop()`.
+
+    Example:
+        >>> page = api.label(images, "work", port=0, model="mirabest")
+        >>> page.stop()
     """
     from rgkeras.labelling.app import labelling_app
     from rgkeras.labelling.browser import open_in_browser

@@ -50,11 +50,8 @@ def predict(
     """One row an image: `id`, `label`, `confidence`, `p_<class>`…, `novelty` and `status`.
 
     Radio sources add the columns of `sources`. A mosaic gives a row a source. A catalogue keeps its
-    rows, each with its source's answer; a sidelobe's is `blank`.
-
-    Without `out`, the rows are returned as a mapping of columns. With it they are streamed to that
-    file, a killed call resumes, and the counts by `labels` and `statuses` are returned. `counted`
-    says whether those are of "images" or "sources", and `rows` is the table's length.
+    rows, each with its source's answer; a sidelobe's is `blank`. Rows are streamed to `out`, and a
+    killed call resumes.
 
     Args:
         out: A .csv, .tsv, .ecsv, .fits, .vot or .reg file; or for QGIS, a .gpkg, .geojson or .shp.
@@ -66,6 +63,17 @@ def predict(
             A source gets those of its brightest component.
         workers: Use so many local processes, in place of this one's threads.
         scheduler: Use the Dask cluster at this address. Its workers must see the same files.
+
+    Returns:
+        Without `out`, the rows: as a DataFrame, an astropy table or an xarray Dataset if DATA was
+        one, and else as a dictionary of columns with `to_pandas`, `to_astropy` and `to_geopandas`.
+        With `out`, the counts by `labels` and `statuses`; `counted` says what they count, and
+        `rows` is the table's length.
+
+    Example:
+        >>> rows = api.predict("mirabest", images)
+        >>> list(rows)
+        ['id', 'label', 'confidence', 'p_FRI', 'p_FRII', 'novelty', 'status']
     """
     model = load_model(model)
     model.require_classifier()

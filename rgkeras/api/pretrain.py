@@ -39,6 +39,18 @@ def pretrain(
     """Make a featuriser in the run folder `out`, for `train --from`, `suggest` and search.
 
     Any labels in DATA only draw the nearest-neighbour curve; no weight or choice depends on them.
+
+    Args:
+        recipe: By default, the one that suits the images.
+        settings: Recipe fields to change.
+        seed: The same seed gives the same featuriser.
+
+    Returns:
+        The run's metrics, as a dictionary whose `figures()` are its curves.
+
+    Example:
+        >>> api.pretrain(images, "featuriser")["recipe"]
+        'radio'
     """
     from rgkeras.training.results import finish_run
 

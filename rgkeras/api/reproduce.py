@@ -27,7 +27,7 @@ def reproduce(
     at: Sequence[float | str] = (),
     **options: Unpack[DataOptions],
 ) -> tuple[Table, Path]:
-    """Write a study's .csv and .png in `out`. Returns the table's columns, and its path.
+    """Write a study's .csv and .png in `out`.
 
     Runs are kept under `out/runs`, so the same call resumes, and other studies reuse them.
 
@@ -35,6 +35,16 @@ def reproduce(
         study: One of `rgkeras.studies.STUDIES`.
         pool: Unlabelled images, in place of the study's own. `options` say how to read them.
         at: Points of the sweep, in place of the study's own.
+        recipe, settings: In place of the study's own recipe, and its fields to change.
+        seeds, first_seed: How many times to repeat it, and from which seed.
+
+    Returns:
+        The table's columns, and its path.
+
+    Example:
+        >>> table, path = api.reproduce("celestial3", "studies", pool="pictures", seeds=1)
+        >>> path.with_suffix(".png").exists()
+        True
     """
     from rgkeras.studies import named_study
     from rgkeras.studies.bench import Bench, slug

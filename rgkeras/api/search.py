@@ -57,12 +57,22 @@ def search(
     """The `k` best images for each query, as the columns `query`, `rank`, `id` and `score`.
 
     Args:
+        index: The output of `index`.
         data: The queries: any DATA, or ids of the index or of its sources' components. A file of
             that name wins over an id.
         unlike: Examples of what is not wanted, in the same form.
         together: Take all the queries as examples of one thing.
         plain: Order by the cosine alone, with no walk over the neighbours.
         sheet: Where to draw the results, as an HTML page.
+        out: A table to write, or for QGIS a .gpkg, .geojson or .shp.
+
+    Returns:
+        A dictionary of columns, with `to_pandas` and `to_astropy`.
+
+    Example:
+        >>> counts = api.index("mirabest", images, "index")
+        >>> api.search("index", images[0], k=3)["rank"].tolist()
+        [1, 2, 3]
     """
     if not 1 <= k <= MAX_K:
         raise InputError(f"-k must lie from 1 to {MAX_K:,}; got {k}.")

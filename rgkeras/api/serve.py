@@ -21,8 +21,18 @@ def serve(
     """Start serving every model under `folder`. By default, the model that ships.
 
     Args:
+        port: 0 takes any that is free.
+        host: "0.0.0.0" lets other machines in.
         token: If given, every request but the health check must carry it as a bearer token.
         no_token: Serve with none on an address that other machines can reach.
+
+    Returns:
+        At once, a handle with the address as `url`, and `stop()`. `wait()` serves until Ctrl+C.
+
+    Example:
+        >>> with api.serve(port=0) as server:
+        ...     server.url.startswith("http://127.0.0.1:")
+        True
     """
     from rgkeras.serving import web
     from rgkeras.serving.app import serving_app

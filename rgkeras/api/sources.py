@@ -36,9 +36,7 @@ def sources(
     """The radio sources in mosaics, or in a source finder's catalogue. No model is needed.
 
     A row has `source`, `source_ra`, `source_dec`, `source_size`, `source_flux`, `source_snr`,
-    `components` and `join_certainty`. Without `out`, the rows are returned as a mapping of columns.
-    With it, the counts of `sources`, of those `joined` from several components, of `components`,
-    of `sidelobes` and of the `rows` written are returned.
+    `components` and `join_certainty`.
 
     Args:
         data: A catalogue; or FITS images of any size, or their folder.
@@ -47,6 +45,16 @@ def sources(
             and its own. A sidelobe's `source` is blank.
         workers: Search mosaics on so many local processes, in place of this one's threads.
         scheduler: Use the Dask cluster at this address. Its workers must see the same files.
+
+    Returns:
+        Without `out`, the rows, in the kind of object that `predict` would give. With it, the
+        counts of `sources`, of those `joined` from several components, of `components`, of
+        `sidelobes` and of the `rows` written.
+
+    Example:
+        >>> table = api.sources("mosaic.fits").to_astropy()
+        >>> table["source_size"].unit
+        Unit("arcsec")
     """
     if out is not None:
         refuse_to_overwrite(Path(out), overwrite)

@@ -48,6 +48,14 @@ def suggest(
             has one, as in a benchmark: then they are ignored.
         oddest: Pick the images least like the others, spread over kinds.
         random: Draw them uniformly. Only such labels tell the archive's shares and accuracy.
+        seed: Another gives another choice.
+
+    Returns:
+        The ids, as an array of text. Those of an array of images are its row numbers.
+
+    Example:
+        >>> images[api.suggest("mirabest", images, 5).astype(int)].shape
+        (5, 150, 150, 1)
     """
     from rgkeras.search.choose import check_count
 

@@ -53,7 +53,7 @@ def train(
     seed: int = 0,
     **options: Unpack[DataOptions],
 ) -> Findings:
-    """Train a classifier into the run folder `out`, and return its metrics.
+    """Train a classifier into the run folder `out`.
 
     The same call resumes an unfinished run, and returns at once from a finished one.
 
@@ -69,6 +69,16 @@ def train(
         test: By default, DATA's test split or `test` folder, if it has one.
         start_from: The output of `pretrain`.
         settings: Recipe fields to change.
+        recipe: By default, the one that suits the images.
+        seed: The same seed gives the same model.
+
+    Returns:
+        What `metrics.json` holds, as a dictionary whose `figures()` are the report's plots.
+
+    Example:
+        >>> metrics = api.train(images, "runs/mine", labels=few_labels, start_from="featuriser")
+        >>> metrics["labels_used"]
+        20
     """
     from rgkeras.training.results import finish_run
 

@@ -67,6 +67,13 @@ def open_data(
             DATA and its labels.
         preparation: Of the model that will read the images, if there is one already. Scenes are
             then cut into tiles that cover the same ground as its training images.
+
+    Returns:
+        The images' `ids`, `labels` and `columns`. Indexing it selects some, and it is DATA itself.
+
+    Example:
+        >>> rgkeras.open_data((images, labels))[:10]
+        <10 images of the array, 10 labelled>
     """
     return open_labelled(data, None, preparation, options)
 

@@ -38,8 +38,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         model_: The fitted model, whose `metrics` hold the scores and plots of its training.
 
     Example:
-        >>> few = np.where(np.arange(len(labels)) < 20, labels, -1)
-        >>> classifier = rgkeras.Classifier(start_from="featuriser").fit(images, few)
+        >>> classifier = rgkeras.Classifier(start_from="featuriser").fit(images, few_labels)
         >>> classifier.classes_
         array([0, 1])
         >>> run = classifier.save("runs/classifier")
