@@ -4,9 +4,14 @@ import io
 import os
 import stat
 import sys
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
+
+from rgkeras.errors import InputError
+
+_UNITS = {"pixel_scale": "arcsec", "beam": "arcsec", "match_radius": "arcsec", "resolution": "m"}
 
 
 class InMemory(Path):
@@ -57,3 +62,17 @@ def is_a(value: object, *kinds: str) -> bool:
     """`isinstance`, by names such as "pandas.Series", with no need to import or even have them."""
     named = (kind.rpartition(".") for kind in kinds)
     return any(isinstance(value, getattr(sys.modules.get(of), name, ())) for of, _, name in named)
+
+
+def without_units(options: Mapping[str, Any]) -> dict[str, Any]:
+    """With any of astropy's quantities as a number in its option's own unit."""
+    plain = dict(options)
+    for name, unit in _UNITS.items():
+        value: Any = plain.get(name)
+        if is_a(value, "astropy.units.Quantity"):
+            if not (value.isscalar and value.unit.is_equivalent(unit)):
+                raise InputError(
+                    f"`{name}` must be one value that converts to {unit}; got {value}."
+                )
+            plain[name] = float(value.to_value(unit))
+    return plain

@@ -2,12 +2,14 @@
 
 import logging
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
 from rgkeras import provenance
 from rgkeras.console import log, show_log
 from rgkeras.errors import InputError
+from rgkeras.in_memory import without_units
 
 _RENAMED = {
     "from": "start_from",
@@ -20,7 +22,7 @@ _OPTION = re.compile(
     r"""
     `[^`]*` | (?<!\w)'[^']*'(?!\w)              # A whole command, or the user's own text.
     | (?<!\S) -(?: -(?P<name>[a-z][a-z0-9-]*) | (?P<letter>[kn]) ) (?![\w-] | \.\w | /)
-      (?: \ (?: (?P<value>[A-Z]+\b(?!=) | \d+(?:\.\d+)?\b(?!-))
+      (?: \ (?: (?P<value>[A-Z]+ | \d+(?:\.\d+)?) (?=[.,;]?(?!\S))
               | (?P<word>(?:(?<=-recipe\ )|(?<=-rows-are\ )) (?!takes|says) [a-z][a-z-]*) ) )?
     """,
     re.VERBOSE,
@@ -39,15 +41,19 @@ def for_python(message: str) -> str:
     return message if provenance.command() else _OPTION.sub(argument, message)
 
 
-@contextmanager
-def called_from_python() -> Iterator[None]:
-    """A decorator for whatever users call: it shows its log, and errors name arguments."""
-    show_log()
-    try:
-        yield
-    except InputError as error:
-        error.args = (for_python(str(error)),)
-        raise
+def called_from_python[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+    """For whatever users call: it takes quantities, shows its log, and names arguments."""
+
+    @wraps(function)
+    def call(*arguments: Any, **options: Any) -> R:
+        show_log()
+        try:
+            return function(*arguments, **without_units(options))
+        except InputError as error:
+            error.args = (for_python(str(error)),)
+            raise
+
+    return call
 
 
 def _reword(record: logging.LogRecord) -> bool:

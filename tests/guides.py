@@ -10,3 +10,9 @@ def commands(page):
     lines = re.findall(r"^rgkeras (.*)$", (DOCS / page).read_text(), re.MULTILINE)
     assert lines
     return [shlex.split(line) for line in lines]
+
+
+def snippets(page):
+    """The Python that a page shows."""
+    text = (DOCS / page).read_text(encoding="utf-8")
+    return re.findall(r"^```py\w*\n(.*?)^```", text, re.MULTILINE | re.DOTALL)

@@ -22,6 +22,7 @@ from rgkeras.wording import for_python
         ("--from takes a featuriser", "`start_from` takes a featuriser"),
         ("meets --where 'a > --b'.", "meets `where` 'a > --b'."),
         ("run `rgkeras export RUN --out x`", "run `rgkeras export RUN --out x`"),
+        ("with --classes FRI,FRII.", "with `classes` FRI,FRII."),
         ("a--b.tif and --c.tif", "a--b.tif and --c.tif"),
     ],
 )

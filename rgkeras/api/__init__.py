@@ -41,4 +41,4 @@ __all__ = [
     "train",
 ]
 
-globals().update({name: called_from_python()(globals()[name]) for name in __all__})
+globals().update({name: called_from_python(globals()[name]) for name in __all__})

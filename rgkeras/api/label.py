@@ -43,7 +43,7 @@ def label(
         At once, a handle with the link as `url`, and `stop()`.
 
     Example:
-        >>> page = api.label(images, "work", port=0, model="mirabest")
+        >>> page = api.label(images, "labelling", port=0, model="mirabest")
         >>> page.stop()
     """
     from rgkeras.labelling.app import labelling_app

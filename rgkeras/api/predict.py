@@ -12,7 +12,7 @@ from rgkeras.console import log
 from rgkeras.data.earth.vector_output import check_georeferenced, write_layer
 from rgkeras.data.image_set import ImageSet, Status
 from rgkeras.data.inputs import input_files
-from rgkeras.data.memory.results import Results, as_given
+from rgkeras.data.memory.results import Results, as_given, as_map
 from rgkeras.data.memory.scenes import XARRAY
 from rgkeras.data.open import Data, open_data
 from rgkeras.data.options import DataOptions
@@ -67,6 +67,7 @@ def predict(
     Returns:
         Without `out`, the rows: as a DataFrame, an astropy table or an xarray Dataset if DATA was
         one, and else as a dictionary of columns with `to_pandas`, `to_astropy` and `to_geopandas`.
+        An xarray gets the whole map from a model of pixels.
         With `out`, the counts by `labels` and `statuses`; `counted` says what they count, and
         `rows` is the table's length.
 
@@ -85,13 +86,20 @@ def predict(
     if images.notes:
         log.info(images.title)
     refuse_to_replace(outputs, input_files(data, images))
-    if out and out.suffix.lower() in MAP_SUFFIXES:
-        from rgkeras.inference.map_output import write_scene_map
+    is_map = (
+        out.suffix.lower() in MAP_SUFFIXES if out else images.is_of_points and is_a(data, *XARRAY)
+    )
+    if is_map:
+        from rgkeras.inference.map_output import maps_in_memory, write_scene_map
 
         if regions or gallery or per_source or keep_columns:
-            raise InputError(f"{out} is a map, which has no rows; ask for those in another call.")
+            raise InputError(
+                f"{out or 'The result'} is a map, which has no rows; ask for those in another call."
+            )
         with mapper(workers, scheduler) as spread:
-            return write_scene_map(out, model, images, options.get("where"), spread, overwrite)
+            if out:
+                return write_scene_map(out, model, images, options.get("where"), spread, overwrite)
+            return as_map(data, maps_in_memory(model, images, options.get("where"), spread))
     if images.is_of_points:
         log.info(
             f"These rows are a sample of {len(images):,} pixels; --out map.tif gives them all."

@@ -21,6 +21,7 @@ from rgkeras.data.options import DataOptions
 from rgkeras.errors import InputError
 from rgkeras.estimators.loaded_model import LoadedModel
 from rgkeras.files import PathLike, atomic
+from rgkeras.in_memory import without_units
 
 
 class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -75,7 +76,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         chosen = self.get_params(deep=False)
         options = chosen.pop("options") or {}
         # These two choose among the training images alone.
-        reading: Any = {**options, "classes": None, "where": None}
+        reading: Any = {**without_units(options), "classes": None, "where": None}
         self.model_ = _TemporaryModel(
             lambda folder: api.train(X, folder, labels=y, pool=pool, **chosen, **options), reading
         )

@@ -11,7 +11,7 @@ import rasterio
 from rgkeras.arrays import Array
 from rgkeras.data.earth.scenes import open_scene
 from rgkeras.data.file_reader import FileReader
-from rgkeras.data.image_set import ImageSet, Status
+from rgkeras.data.image_set import UNLABELLED, ImageSet, Status
 from rgkeras.data.maps.grids import Box, Grid
 from rgkeras.data.maps.map_file import MAX_CLASSES, write_legend, write_map
 from rgkeras.data.rasters.formats import Entry
@@ -22,7 +22,7 @@ from rgkeras.inference.journal import Journal, job_key, journal_for
 from rgkeras.inference.mapping import Mapping, counts_of
 from rgkeras.inference.model import Model
 from rgkeras.inference.scan import Tally, resumed_scan
-from rgkeras.parallel import Mapper
+from rgkeras.parallel import Mapper, in_order
 
 _CACHE_MEGABYTES = 96  # GDAL would take a twentieth of the machine's memory.
 
@@ -58,6 +58,24 @@ def write_scene_map(
         if count
     }
     return {"labels": found, "statuses": dict(+statuses), "counted": "pixels"}
+
+
+def maps_in_memory(
+    model: Model, points: ImageSet, where: str | None = None, mapper: Mapper = in_order
+) -> dict[str, Array]:
+    """`label`, `code` (a map's first band) and `confidence`, as (scenes, rows, columns)."""
+    mapping = Mapping.of(model, points, where)
+    if len(shapes := {(grid.height, grid.width) for grid in mapping.reader.grids}) > 1:
+        raise InputError(f"The scenes of {points.name} differ in size; map each in turn.")
+    if len(model.classes) > MAX_CLASSES:
+        raise InputError(f"A map can hold {MAX_CLASSES} classes at most.")
+    codes, percent = bands = np.zeros((2, len(mapping.reader.grids), *shapes.pop()), np.uint8)
+    for mapped in mapping.windows(0, mapper):
+        bands[:, mapped.place[0], *mapped.box.slices] = mapped.bands
+    labels = model.typed(np.array([UNLABELLED, *model.classes]))
+    labels = labels.astype(object) if labels.dtype.kind == "U" else labels  # Eight bytes a pixel.
+    confidence = np.append(np.nan, np.arange(1, 101) / 100).astype(np.float32)
+    return {"label": labels[codes], "code": codes, "confidence": confidence[percent]}
 
 
 def _only_scene(out: Path, model: Model, images: ImageSet) -> Entry:

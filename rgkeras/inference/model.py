@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import os
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -148,6 +149,8 @@ class Model:
 
 def finished_folder(model: PathLike) -> Path:
     """Of a run, an exported model or one of its versions, or a model that ships."""
+    if not isinstance(model, str | os.PathLike):
+        raise InputError(f"MODEL must be a path or a model of rgkeras; got {type(model).__name__}.")
     run = RunFolder(model_folder(Path(model)))
     if run.is_started or not run.onnx_model.exists():
         run.require_finished()

@@ -17,9 +17,10 @@ from rgkeras.wording import called_from_python
 
 MOST_SHOWN = 200
 _COLUMNS, _INCHES, _LETTERS = 6, 1.5, 22
+_TALL = 1.3  # A cell, in widths: it has room for three lines under its picture.
 
 
-@called_from_python()
+@called_from_python
 def show(
     data: Data,
     labels: Labels | None = None,
@@ -57,12 +58,16 @@ def show(
 
     columns = min(len(images), _COLUMNS)
     lines = -(-len(images) // columns)
-    figure = Figure((_INCHES * columns, (_INCHES + 0.45) * lines), layout="constrained")
+    figure = Figure((_INCHES * columns, _TALL * _INCHES * lines))
     for at, picture in enumerate(for_display(prepared.pixels, preparation)):
         name = str(images.ids[at])
         caption = [name if len(name) <= _LETTERS else f"…{name[1 - _LETTERS :]}"]
         caption += filter(None, [images.labels[at], verdicts[at]])
-        axes = figure.add_subplot(lines, columns, at + 1, xticks=[], yticks=[], frameon=False)
+        # Placed by hand: a layout engine would take most of the time.
+        line, column = divmod(at, columns)
+        left, bottom = (column + 0.03) / columns, 1 - (line + 1 / _TALL) / lines
+        axes = figure.add_axes((left, bottom, 0.94 / columns, 0.94 / _TALL / lines))
+        axes.set_axis_off()
         axes.imshow(picture, interpolation="nearest")
-        axes.set_xlabel("\n".join(caption), size=8, parse_math=False)
+        axes.set_title("\n".join(caption), y=0, pad=-3, va="top", size=8, parse_math=False)
     return figure

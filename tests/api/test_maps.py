@@ -4,12 +4,15 @@ import json
 import shutil
 from xml.etree import ElementTree
 
+import geopandas
 import numpy as np
 import pytest
 import rasterio
+import xarray as xr
 from fastapi.testclient import TestClient
 from sklearn.ensemble import RandomForestClassifier
 
+import rgkeras
 from rgkeras import api
 from rgkeras.data.file_reader import prepare_file
 from rgkeras.errors import InputError
@@ -18,7 +21,7 @@ from rgkeras.inference.model import load_model
 from rgkeras.serving.app import serving_app
 from rgkeras.serving.repository import Repository
 from rgkeras.tables.files import read_table, write_table
-from tests.data.earth_files import save_raster
+from tests.data.earth_files import UTM, in_xarray, save_raster
 from tests.data.maps_files import BANDS, CLASSES, classes_in, landscape, points, save_layer
 
 VALUES, TRUTH = landscape()
@@ -207,3 +210,33 @@ def test_the_export_gives_the_same_map_and_is_served(mapped, run, tmp_path):
     upload = {"file": ("new.tif", (tmp_path / "new.tif").read_bytes())}
     reply = TestClient(serving_app(repository)).post("/v1/models/land:upload", files=upload)
     assert reply.json()["predictions"][0]["label"] == CLASSES[mapped[75, 85]]
+
+
+def test_a_scene_in_memory_is_mapped_like_its_file(run, scene, mapped, tmp_path):
+    south_up = in_xarray(VALUES, BANDS).sortby("y")
+    found = api.predict(run, south_up)
+    assert found.y.equals(south_up.y) and found.x.equals(south_up.x)
+    np.testing.assert_array_equal(found.code[::-1], mapped + 1)
+    np.testing.assert_array_equal(found.label[::-1], np.take([*CLASSES, ""], mapped))
+    with rasterio.open(scene.with_name("map.tif")) as file:
+        np.testing.assert_allclose(found.confidence.fillna(0)[::-1], file.read(2) / 100, atol=1e-6)
+
+    api.predict(run, south_up, tmp_path / "map.tif")
+    np.testing.assert_array_equal(classes_in(tmp_path / "map.tif"), mapped)
+    model = rgkeras.load_model(run)
+    with rasterio.MemoryFile(scene.read_bytes()) as file, file.open() as dataset:
+        np.testing.assert_array_equal(model.predict(dataset), found.label[::-1])
+    days = model.predict(xr.concat([south_up, south_up.where(False, 0)], "day"))
+    assert (
+        days.dims == ("day", "y", "x")
+        and days[0].equals(found.label)
+        and not any(days[1].values.flat)
+    )
+
+
+def test_a_classifier_learns_from_memory_what_train_does_from_files(mapped):
+    numbers = np.array([2, 10, 30])
+    shapes = geopandas.GeoDataFrame({"class": numbers[TRUTH[Y, X]]}, geometry=points(X, Y), crs=UTM)
+    classifier = rgkeras.Classifier().fit(scene := in_xarray(VALUES, BANDS), shapes)
+    np.testing.assert_array_equal(classifier.predict(scene), np.append(numbers, -1)[mapped])
+    assert classifier.score(scene, shapes) > 0.9

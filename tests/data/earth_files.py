@@ -49,3 +49,14 @@ def save_raster(path, values, metres=10, origin=ORIGIN, names=None, scale=None, 
 def read(data, preparation=None, **options):
     images = open_data(data, preparation, **options)
     return images.read(preparation or images.preparation())
+
+
+def in_xarray(values, names, **attributes):
+    """As stackstac makes them."""
+    import xarray as xr
+
+    _, rows, columns = values.shape
+    y, x = ORIGIN[1] - 5 - 10.0 * np.arange(rows), ORIGIN[0] + 5 + 10.0 * np.arange(columns)
+    return xr.DataArray(
+        values, {"band": list(names), "y": y, "x": x}, attrs={"crs": UTM} | attributes
+    )

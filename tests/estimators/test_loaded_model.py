@@ -65,5 +65,5 @@ def test_a_grid_shows_images_from_first_to_last_with_their_answers():
     figure = rgkeras.show(PIXELS, np.arange(30) % 2, model=MODEL, n=4)
     last = api.predict(MODEL, PIXELS[-1])
     caption = f"29\n1\ncalled {last['label'][0]}, {last['confidence'][0]:.0%}"
-    assert len(figure.axes) == 4 and figure.axes[-1].get_xlabel() == caption
+    assert len(figure.axes) == 4 and figure.axes[-1].get_title() == caption
     assert figure._repr_png_().startswith(b"\x89PNG")

@@ -12,6 +12,7 @@ from rgkeras.data.named.packs import open_tfds
 from rgkeras.data.named.registry import DATA_SETS
 from rgkeras.data.preparation import FIRST
 from rgkeras.errors import InputError
+from tests.guides import snippets
 from tests.loopback import closed_url
 from tests.tfds_builders.published import cutout, publish, write_batches, write_mirabest
 
@@ -40,6 +41,14 @@ def test_works_as_any_tfds_data_set(archive, manual, tmp_path):
     assert "Creative Commons" in info.redistribution_info.license
     for example in splits["test"].as_numpy_iterator():
         assert np.array_equal(example["image"][..., 0], cutout(int(example["ra"])))
+
+
+def test_the_manuals_python(archive, site):
+    archive.rename(site.folder / archive.name)
+    names = {}
+    for snippet in snippets("datasets.md"):
+        exec(snippet, names)
+    assert len(names["train"]) and names["pixels"].shape == (150, 150, 1)
 
 
 def test_an_image_keeps_its_pixels_label_and_values(archive, manual):

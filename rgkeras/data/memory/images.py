@@ -81,7 +81,7 @@ def with_held_mosaics(options: DataOptions) -> DataOptions:
     if items and all(map(is_sky_image, items)):
         return {**options, "image": as_files(items)}
     if not all(isinstance(each, str | os.PathLike) for each in items):
-        raise InputError(f"--image takes FITS files or HDUs; got {given!r:.60}.")
+        raise InputError(f"--image takes FITS files or HDUs; got {type(items[0]).__name__}.")
     return {**options, "image": items}
 
 

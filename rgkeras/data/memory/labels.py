@@ -45,7 +45,8 @@ def label_files(labels: Any, images: ImageSet | None) -> list[Path] | None:
     if hasattr(labels, "__array__") and as_table(labels) is None:
         return None
     items = items_of(labels)
-    files = [_file(each, is_alone=len(items) == 1) for each in items[:1]]
+    is_alone = len(items) == 1 and (items[0] is labels or images is None or len(images) > 1)
+    files = [_file(each, is_alone) for each in items[:1]]
     if not files or files[0] is None:
         return None
     files += (_file(each, is_alone=True) for each in items[1:])

@@ -6,7 +6,7 @@ import numpy as np
 
 from rgkeras.arrays import Array
 from rgkeras.data.earth.places import BOUNDS, outlines
-from rgkeras.data.memory.scenes import XARRAY, Axes, coordinate_system
+from rgkeras.data.memory.scenes import XARRAY, Axes, coordinate_system, north_up
 from rgkeras.data.memory.tables import FRAME, TABLE, as_table
 from rgkeras.errors import InputError
 from rgkeras.in_memory import is_a
@@ -108,13 +108,11 @@ def _beside_table(given: Any, rows: Array, results: Results) -> Any:
 
 def _as_dataset(given: Any, results: Results) -> Any:
     """On DATA's own dimensions. Where scenes were cut, y and x are those of the tiles' centres."""
-    import xarray
-
     axes, stacked = Axes.of(given), np.strings.partition(results["id"], "#")[0]
     scenes = np.strings.add("0", np.strings.lstrip(stacked, "scene "))
     sizes = {dim: given.sizes[dim] for dim in axes.stack}
     places = np.unravel_index(scenes.astype(int), tuple(sizes.values())) if sizes else ()
-    coordinates = coordinates_across(given, axes)
+    coordinates = {}
     if "x" in results:
         for dim, starts, lengths in ((axes.y, "y", "height"), (axes.x, "x", "width")):
             firsts, place = np.unique(results[starts], return_inverse=True)
@@ -130,19 +128,32 @@ def _as_dataset(given: Any, results: Results) -> Any:
 
     names = [name for name in results if name in results.about.ours]
     answers = {name: (tuple(sizes), on_grid(_plain(results[name]))) for name in names}
-    return in_order_of(given, axes, xarray.Dataset(answers, coordinates, _system(given, axes)))
+    return _dataset(given, axes, answers, coordinates)
 
 
-def coordinates_across(given: Any, axes: Axes) -> dict[str, Any]:
-    """Those that do not change within a scene, less the grid that rioxarray notes."""
+def as_map(given: Any, maps: Table) -> Any:
+    """Arrays of (scenes, rows, columns), as they were read, on an xarray's own grid."""
+    axes = Axes.of(given)
+    dims = (*axes.stack, axes.y, axes.x)
+    shape = [given.sizes[dim] for dim in dims]
+    turned = north_up(given, axes) if coordinate_system(given, axes) else given
+    grid = {dim: turned[dim].variable for dim in dims[-2:] if dim in given.coords}
+    return _dataset(given, axes, {n: (dims, each.reshape(shape)) for n, each in maps.items()}, grid)
+
+
+def _dataset(given: Any, axes: Axes, variables: dict[str, Any], grid: dict[str, Any]) -> Any:
+    """With DATA's other coordinates and its coordinate system, and y and x running as its do."""
+    import xarray
+
     kept = {n: c.variable.copy() for n, c in given.coords.items() if set(c.dims) <= {*axes.stack}}
     for each in kept.values():
-        each.attrs.pop("GeoTransform", None)
-    return kept
-
-
-def _system(given: Any, axes: Axes) -> dict[str, str]:
-    return {"crs": crs} if (crs := coordinate_system(given, axes)) else {}
+        each.attrs.pop("GeoTransform", None)  # rioxarray's note of a grid that may not be this.
+    crs = coordinate_system(given, axes)
+    results = xarray.Dataset(variables, kept | grid, {"crs": crs} if crs else {})
+    for dim in grid:
+        if results.indexes[dim].is_monotonic_increasing != (given[dim][-1] > given[dim][0]):
+            results = results.isel({dim: slice(None, None, -1)})
+    return results
 
 
 def _along(given: Any, axes: Axes, dim: str, pixels: Array) -> Array:
@@ -151,9 +162,3 @@ def _along(given: Any, axes: Axes, dim: str, pixels: Array) -> Array:
     if coordinate_system(given, axes):
         first, last = sorted((first, last), reverse=dim == axes.y)
     return first + pixels * (last - first) / (given.sizes[dim] - 1)
-
-
-def in_order_of(given: Any, axes: Axes, results: Any) -> Any:
-    for dim in {axes.y, axes.x} & set(results.dims):
-        results = results.sortby(dim, ascending=given[dim].values[-1] > given[dim].values[0])
-    return results

@@ -69,9 +69,7 @@ def as_geotiffs(given: Any) -> Iterator[bytes]:
     if crs is not None:
         if not {axes.y, axes.x} <= set(given.coords):
             raise InputError(f"The xarray has no coordinates {axes.y} and {axes.x}; assign them.")
-        given = given.isel(
-            {axes.y: _ordered(given[axes.y], -1), axes.x: _ordered(given[axes.x], 1)}
-        )
+        given = north_up(given, axes)
         transform = _transform(given[axes.y].values, given[axes.x].values)
     for place in np.ndindex(*(given.sizes[dim] for dim in axes.stack)):
         scene = given.isel(dict(zip(axes.stack, place, strict=True)))
@@ -113,8 +111,10 @@ def _bands(scene: Any, axes: Axes) -> Iterator[tuple[str, Any]]:
         yield from ((str(name), array.isel({axes.band: at})) for at, name in enumerate(names))
 
 
-def _ordered(centres: Any, way: int) -> slice:
-    return slice(None, None, way if centres.values[-1] > centres.values[0] else -way)
+def north_up(given: Any, axes: Axes) -> Any:
+    is_rising = {dim: given[dim].values[-1] > given[dim].values[0] for dim in (axes.y, axes.x)}
+    backwards = [dim for dim, rises in is_rising.items() if rises == (dim == axes.y)]
+    return given.isel(dict.fromkeys(backwards, slice(None, None, -1)))
 
 
 def _transform(north: Any, east: Any) -> Any:

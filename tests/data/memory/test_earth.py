@@ -18,7 +18,7 @@ from rasterio.vrt import WarpedVRT
 from rgkeras import api
 from rgkeras.data.open import open_data, open_labelled
 from rgkeras.inference.model import load_model
-from tests.data.earth_files import ORIGIN, UTM, land, read, save_raster
+from tests.data.earth_files import ORIGIN, UTM, in_xarray, land, read, save_raster
 
 NAMES = ["B02", "B03", "B04", "B08"]
 VALUES = land(32, 48)
@@ -33,10 +33,7 @@ def model(tmp_path_factory):
 
 
 def as_xarray(values=VALUES, names=NAMES, **attributes):
-    """As stackstac makes them."""
-    _, rows, columns = values.shape
-    y, x = ORIGIN[1] - 5 - 10.0 * np.arange(rows), ORIGIN[0] + 5 + 10.0 * np.arange(columns)
-    return xr.DataArray(values, {"band": names, "y": y, "x": x}, attrs={"crs": UTM} | attributes)
+    return in_xarray(values, names, **attributes)
 
 
 def as_rioxarray():

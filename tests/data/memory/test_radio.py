@@ -45,6 +45,14 @@ def test_one_image_and_images_of_different_sizes(assert_same):
     )
 
 
+def test_an_option_may_be_a_quantity(assert_same):
+    image = radio_sky.sky()
+    found = api.predict(MODEL, image * u.Jy, pixel_scale=0.03 * u.arcmin, beam=5.4 * u.arcsec)
+    assert_same(found, api.predict(MODEL, image, pixel_scale=1.8, beam=5.4))
+    with pytest.raises(ValueError, match="`beam` must be one value that converts to arcsec"):
+        api.predict(MODEL, image, beam=5 * u.m)
+
+
 def test_what_is_masked_is_missing():
     image = radio_sky.sky()
     masked = np.ma.array(image, mask=np.indices(image.shape)[0] > 150)
