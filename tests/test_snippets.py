@@ -69,7 +69,7 @@ def test_the_manual_and_then_the_docstrings(readers_folder):
     ("name", "parameters", "shown", "least"),
     [
         ("radio", f"SETTINGS, COUNT = {BRIEF}, 60", "Of 200 images", 0.55),
-        ("earth", "SIDE = 150", "Accuracy is", 0.8),
+        ("earth", "SIDE = 150", "Accuracy: ", 0.8),
     ],
     ids=["radio", "earth"],
 )

@@ -59,13 +59,6 @@ def call(function: str, arguments: dict[str, Any]) -> Any:
 
 
 def print_accuracy(title: str, scores: Mapping[str, Any]) -> None:
-    from rgkeras.diagnostics.summary import against_guessing
+    from rgkeras.diagnostics.summary import accuracy_lines
 
-    low, high = scores["accuracy_interval"]
-    print(
-        f"{title}: {scores['accuracy']:.1%} (90% interval {low:.1%} to {high:.1%}) "
-        f"on {scores['images']:,} {scores.get('counted', 'images')} of {scores['data']}"
-    )
-    print(" ", against_guessing(scores))
-    if "caveat" in scores:
-        print(" ", scores["caveat"])
+    print(*accuracy_lines(title, scores), sep="\n  ")

@@ -8,6 +8,15 @@ from rgkeras.console import counted
 _CLASSES_NAMED = 4
 
 
+def accuracy_lines(title: str, scores: Mapping[str, Any]) -> list[str]:
+    low, high = scores["accuracy_interval"]
+    accuracy = (
+        f"{title}: {scores['accuracy']:.1%} (90% interval {low:.1%} to {high:.1%}) "
+        f"on {scores['images']:,} {scores.get('counted', 'images')} of {scores['data']}"
+    )
+    return [accuracy, against_guessing(scores), *filter(None, [scores.get("caveat")])]
+
+
 def against_guessing(scores: Mapping[str, Any]) -> str:
     """What an accuracy must be read beside, where the classes differ in size."""
     name, largest = max(scores["classes"].items(), key=lambda item: item[1]["images"])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from rgkeras.diagnostics.summary import against_guessing, sentences
+from rgkeras.diagnostics.summary import accuracy_lines, sentences
 from rgkeras.display import summary_html
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.wording import for_python
@@ -76,11 +76,4 @@ def of_diagnosis(result: Mapping[str, Any], diagnosis: Any) -> Findings:
 
 
 def _accuracy(scores: Mapping[str, Any] | None) -> list[str]:
-    if scores is None:
-        return []
-    low, high = scores["accuracy_interval"]
-    accuracy = (
-        f"Accuracy is {scores['accuracy']:.1%} (90% interval {low:.1%} to {high:.1%}) "
-        f"on {scores['images']:,} {scores.get('counted', 'images')} of {scores['data']}."
-    )
-    return [accuracy, against_guessing(scores), *filter(None, [scores.get("caveat")])]
+    return accuracy_lines("Accuracy", scores) if scores else []
