@@ -46,9 +46,8 @@ class PixelLabeller:
             return Placed(path, self._added(points), labels, np.full(len(labels), ""), {}, True)
         if not is_vector(path):
             columns = read_table(path, chosen, as_text=True).values()
-            if len(
-                named := max((named_points(self._reader, texts(each)) for each in columns), key=len)
-            ):
+            named = max((named_points(self._reader, texts(each)) for each in columns), key=len)
+            if len(named):
                 self._added(named)
                 return place_by_ids(self.images, path, chosen)
         if (given := read_map_labels(path, chosen)) is None:
@@ -71,9 +70,7 @@ class PixelLabeller:
         parts, places = parts[:, 0], self._added(points)
         features = given.features[parts]
         leaders = dict(zip(features.tolist(), places.tolist(), strict=True))
-        self._leaders |= zip(
-            places.tolist(), map(leaders.__getitem__, features.tolist()), strict=True
-        )
+        self._leaders |= {at: leaders[each] for at, each in zip(places, features, strict=True)}
         strays = {"places on no scene, counting from 1": np.setdiff1d(given.features, features) + 1}
         return Placed(path, places, given.labels[parts], given.picked[parts], strays, True)
 
@@ -125,24 +122,17 @@ class PixelLabeller:
         positions = np.column_stack([x, y, entry * 1e6])
         if "lon" in columns and np.isfinite(columns["lon"]).all():
             positions = unit_vectors(columns["lon"], columns["lat"])
-        positions = positions[leaders]
-        return replace(
-            self.images, groups=_blocks(positions, np.isin(self.images.rows, reader.given))
-        )
+        is_given = np.isin(self.images.rows, reader.given)
+        return replace(self.images, groups=_blocks(positions[leaders], is_given))
 
 
 def _pixels_in(shape: shapely.Geometry, most: int) -> Rows:
     """(pixels, 2): some of those whose centres it holds, or else the one that it lies on."""
     if most:
         left, top, right, bottom = shape.bounds
-        every = max(
-            math.sqrt(shape.area / most) / 2,
-            math.sqrt((right - left) * (bottom - top) / _MOST_TRIED),
-            1,
-        )
-        lattice = np.mgrid[
-            int(left) : math.ceil(right) : int(every), int(top) : math.ceil(bottom) : int(every)
-        ]
+        tried = (right - left) * (bottom - top) / _MOST_TRIED
+        every = int(math.sqrt(max(shape.area / most / 4, tried, 1)))
+        lattice = np.mgrid[int(left) : int(right) + 1 : every, int(top) : int(bottom) + 1 : every]
         inside = lattice[:, shapely.contains_xy(shape, *(lattice + 0.5))].T
         if len(inside):
             return np.random.default_rng(0).permutation(inside)[:most]

@@ -110,9 +110,8 @@ class PointReader(FileReader):
             if fault := self._fault_of_scene(row, preparation):
                 raise InputError(fault)
             with open_scene(file.sources) as scene:
-                return ground_of(self._raster(scene, entry, box, preparation), preparation).within(
-                    REACH
-                )
+                raster = self._raster(scene, entry, box, preparation)
+            return ground_of(raster, preparation).within(REACH)
         except InputError as problem:
             stop_if_machine_fault(problem, file.id, self._seen(file))
             raise InputError(self.describe(row, problem)) from None
@@ -123,16 +122,14 @@ class PointReader(FileReader):
         in_order = np.argsort(self.entry_of_row[rows], kind="stable").tolist()
         for entry, group in groupby(in_order, lambda at: int(self.entry_of_row[rows[at]])):
             places, scene = np.array(list(group)), None
+            file = self.entries[entry]
             x, y = self.points[rows[places], 1:].T // self.step(entry, preparation)
             with ExitStack() as stack:
                 for cluster in _clusters(places, x, y, preparation):
                     try:
-                        scene = scene or stack.enter_context(
-                            open_scene(self.entries[entry].sources)
-                        )
+                        scene = scene or stack.enter_context(open_scene(file.sources))
                         yield cluster, self._raster(scene, entry, cluster.box, preparation)
                     except InputError as problem:
-                        file = self.entries[entry]
                         stop_if_machine_fault(problem, file.id, self._seen(file))
                         yield cluster, InputError(str(problem))
 
@@ -140,13 +137,10 @@ class PointReader(FileReader):
         self, scene: Scene, entry: int, box: Box, preparation: Preparation | None
     ) -> Raster:
         margin = preparation.size // 2 + REACH if preparation else _MEASURED_SIDE // 2
-        step, choice = (
-            self.step(entry, preparation),
-            choose_bands(scene.bands, self.options, preparation),
-        )
-        return scene.read(
-            choice, box.grown(margin).times(step), scene.resolution and scene.resolution * step
-        )
+        step = self.step(entry, preparation)
+        choice = choose_bands(scene.bands, self.options, preparation)
+        resolution = scene.resolution and scene.resolution * step
+        return scene.read(choice, box.grown(margin).times(step), resolution)
 
 
 def _clusters(places: Rows, x: Rows, y: Rows, preparation: Preparation | None) -> Iterator[Cluster]:
@@ -173,6 +167,8 @@ def _patches(
 ) -> Iterator[tuple[int, Result]]:
     ground, margin = ground_of(raster, preparation), preparation.size // 2
     doubts = doubts_about(_without_clouds(raster, ground), preparation)
+    if doubts and doubts.is_usually_bright and (doubts.are_named or raster.is_eight_bit):
+        doubts = doubts._replace(reordering_gain=0)  # Each pixel is judged, which errs less.
     across, down = (each + margin + REACH for each in (cluster.x, cluster.y))
     for place, x, y in zip(cluster.places.tolist(), across, down, strict=True):
         yield place, Result(*ground.around(x, y, margin), doubts)
@@ -180,9 +176,7 @@ def _patches(
 
 def _without_clouds(raster: Raster, ground: Ground) -> Raster:
     """To judge units and bands by. If all of it is strange, those are the likelier cause."""
-    is_strange = ground.status == UNFAMILIAR
-    if not is_strange.any() or is_strange.sum() > _ALL_STRANGE * np.sum(
-        ground.status <= UNFAMILIAR
-    ):
+    strange, clear = (np.count_nonzero(ground.status == each) for each in (UNFAMILIAR, OK))
+    if not strange or strange > _ALL_STRANGE * (strange + clear):
         return raster
     return replace(raster, missing=(ground.status != OK)[..., None])

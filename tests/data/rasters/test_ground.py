@@ -10,6 +10,7 @@ from rgkeras.data.maps.grids import Box
 from rgkeras.data.open import open_data
 from rgkeras.data.preparation import ANY_MAP
 from rgkeras.data.rasters.ground import OK
+from rgkeras.errors import InputError
 from tests.data.earth_files import save_raster
 
 
@@ -66,3 +67,27 @@ def test_collection_2(real_data, tmp_path):
     unmasked = gets_a_class(bare, preparation)
     assert unmasked[is_cloud].mean() <= 0.1
     assert unmasked[is_clear].mean() >= 0.99
+
+
+def test_another_part_of_the_same_city_is_mapped(real_data):
+    first, other = (
+        real_data / "land_cover" / name / "scene.tif" for name in ("dubai_1", "dubai_3")
+    )
+    assert gets_a_class(other, preparation_of(first)).mean() > 0.99
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda values: values + 1000, "offset of 1,000"),
+        (lambda values: values[[2, 1, 0, 3, 4, 5]], "another order"),
+        (lambda values: values // 20 + 6000, "cloud or snow"),
+    ],
+)
+def test_a_scene_that_is_wrong_throughout_is_refused_with_the_cause(
+    real_data, tmp_path, change, cause
+):
+    with rasterio.open(own := real_data / "land_cover" / "chiapas" / "1999.tif") as file:
+        wrong = save_raster(tmp_path / "wrong.tif", change(file.read()[:6]), 30)
+    with pytest.raises(InputError, match=cause):
+        gets_a_class(wrong, preparation_of(own))
