@@ -2,14 +2,15 @@
 
 import importlib
 import inspect
-import pkgutil
+import re
+from pathlib import Path
 
 import keras
 import numpy as np
 import pytest
 from keras import layers
 
-from rgkeras import augment, methods, networks
+import rgkeras
 from rgkeras.augment import Chain, DiscMask, RandAugment, RandomOrientation
 from rgkeras.augment.operations import OPERATIONS
 from rgkeras.augment.random_scene_view import RandomSceneView
@@ -17,6 +18,7 @@ from rgkeras.methods import FixMatch, SimCLR, Supervised
 from rgkeras.networks.batch_norm import BatchNorm
 from rgkeras.networks.tang import TangStem
 from rgkeras.recipes.earth import backbone
+from rgkeras.recipes.earth_map.network import DistanceHead, Surroundings
 from rgkeras.recipes.radio import network, random_view
 
 RANDOM = np.random.default_rng(0)
@@ -48,22 +50,27 @@ MAKERS = {
     backbone.BandSummary: backbone.BandSummary,
     backbone.PooledBackbone: lambda: backbone.PooledBackbone(small_backbone()),
     network.SkippingConv: lambda: network.SkippingConv(2, 3, use_bias=False),
+    Surroundings: lambda: Surroundings(2, 3),
+    DistanceHead: lambda: DistanceHead(4, 3),
     network.PolarViews: network.PolarViews,
     random_view.RandomRadioView: lambda: random_view.RandomRadioView({"bend": 0.1}, seed=1),
     Supervised: lambda: Supervised(small_network(), DiscMask(7)),
     FixMatch: lambda: FixMatch(small_network(), view := DiscMask(7), Chain([view]), 0.4, 0.5, 2),
     SimCLR: lambda: SimCLR(small_network(), DiscMask(7), temperature=0.3),
 }
+INPUTS = {Surroundings: SKY[:, :90, :90], DistanceHead: IMAGES[..., 0]}
 FITTED_TO = {Supervised: {"y": LABELS}, FixMatch: {"y": LABELS, "pool": IMAGES}, SimCLR: {}}
 # Bases; and wrappers of keras-cv's layers, which two recipes train with and no model holds.
 NEVER_SAVED = {"Method", "RandomLayer", "Operation", "Drawn", "_Posterize"}
 
 
 def test_every_layer_and_method_is_here():
-    modules = [backbone, network, random_view]
-    for package in (augment, methods, networks):
-        found = pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
-        modules += [importlib.import_module(each.name) for each in found]
+    source = Path(rgkeras.__file__).parent
+    modules = [
+        importlib.import_module(".".join(path.relative_to(source.parent).with_suffix("").parts))
+        for path in source.rglob("*.py")
+        if re.search(r"^(import|from) keras\b", path.read_text(encoding="utf-8"), re.MULTILINE)
+    ]
     classes = {
         each for module in modules for _, each in inspect.getmembers(module, inspect.isclass)
     }
@@ -73,7 +80,7 @@ def test_every_layer_and_method_is_here():
 
 @pytest.mark.parametrize("kind", MAKERS, ids=lambda kind: kind.__name__)
 def test_shapes_configs_and_precision(kind):
-    images = SKY if "radio" in kind.__module__ else IMAGES
+    images = SKY if "radio" in kind.__module__ else INPUTS.get(kind, IMAGES)
     layer = MAKERS[kind]()
     claimed = keras.tree.flatten(layer(keras.Input(images.shape[1:])))
     training = {"training": True} if "training" in inspect.signature(layer.call).parameters else {}
@@ -82,7 +89,8 @@ def test_shapes_configs_and_precision(kind):
     first, second = (keras.tree.flatten(each(images, **training)) for each in (layer, copy))
     np.testing.assert_array_equal(first, second)
     plain = keras.tree.flatten(layer(images, **dict.fromkeys(training, False)))
-    assert [each.shape[1:] for each in claimed] == [each.shape[1:] for each in plain]
+    for promised, made in zip(claimed, plain, strict=True):
+        assert all(a in (b, None) for a, b in zip(promised.shape[1:], made.shape[1:], strict=True))
 
     keras.config.set_dtype_policy("mixed_bfloat16")
     try:

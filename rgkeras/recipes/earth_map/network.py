@@ -33,12 +33,12 @@ class Surroundings(keras.Layer):
     """
 
     def __init__(self, colours: int, covers: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(**{**kwargs, "dtype": "float32"})
         self.colours, self.covers = colours, covers
-        self.colour = keras.layers.Conv2D(colours, 1)
-        self.shade = keras.layers.Conv2D(2, 1)
-        self.cover = keras.layers.Conv2D(covers, 1)
-        self.roughness = keras.layers.Conv2D(1, 1, use_bias=False)
+        self.colour = keras.layers.Conv2D(colours, 1, dtype="float32")
+        self.shade = keras.layers.Conv2D(2, 1, dtype="float32")
+        self.cover = keras.layers.Conv2D(covers, 1, dtype="float32")
+        self.roughness = keras.layers.Conv2D(1, 1, use_bias=False, dtype="float32")
 
     @classmethod
     def of(cls, covers: Covers) -> Surroundings:
@@ -90,7 +90,7 @@ class DistanceHead(keras.Layer):
     """From those features to probabilities. Logits are linear in distances to labelled pixels."""
 
     def __init__(self, anchors: int, classes: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(**{**kwargs, "dtype": "float32"})
         self.anchors, self.classes = anchors, classes
 
     def build(self, shape: tuple[int, ...]) -> None:

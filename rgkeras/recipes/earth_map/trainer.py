@@ -61,11 +61,13 @@ class EarthMapTrainer(Pretrainer[EarthMap]):
 
     def finish(self) -> tuple[Any, Any]:
         pixels = keras.Input((None, None, len(self.preparation.bands)), dtype="uint8", name="image")
-        features = keras.layers.Rescaling(self.scales[:, None].tolist())(self.surroundings(pixels))
-        outputs = {"embedding": keras.layers.Flatten()(features)}
+        features = keras.layers.Rescaling(self.scales[:, None].tolist(), dtype="float32")(
+            self.surroundings(pixels)
+        )
+        outputs = {"embedding": keras.layers.Flatten(dtype="float32")(features)}
         if self.head:
             head = DistanceHead(*self.head.kernel.shape)
-            outputs["probabilities"] = keras.layers.Flatten()(head(features))
+            outputs["probabilities"] = keras.layers.Flatten(dtype="float32")(head(features))
             to_squares = [-2 * self.anchors, np.array(2 + SOFTENING)]
             head.set_weights([*to_squares, self.head.kernel.T, self.head.bias[:, None]])
         model = keras.Model(pixels, outputs)
