@@ -22,6 +22,7 @@ _PUBLIC = {
 # The libraries read these once, when they are imported. A user's own setting wins.
 for _name, _value in {
     "TF_ENABLE_ONEDNN_OPTS": "1",  # Off by default on AMD processors, at seven times the cost.
+    "TF_FORCE_GPU_ALLOW_GROWTH": "true",  # Or it takes all the memory, and ONNX Runtime has none.
     "TF_CPP_MIN_LOG_LEVEL": "3",
     "ORT_DISABLE_TELEMETRY": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",

@@ -26,6 +26,13 @@ METADATA_KEY = "rgkeras"
 # Small batches keep each layer's output in the processor's cache.
 _BATCH = 8
 _UNSTATED = {"radio": "continuum", "earth": "clusters"}  # Models of 0.1.0 name only their recipe.
+_CUDA = "CUDAExecutionProvider"
+# TF32 would change answers in the third digit; a search for kernels would run for each batch size.
+_CUDA_OPTIONS = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
+
+
+def infers_on_gpu() -> bool:
+    return _CUDA in onnxruntime.get_available_providers()
 
 
 def open_session(graph: Path | bytes) -> onnxruntime.InferenceSession:
@@ -33,7 +40,12 @@ def open_session(graph: Path | bytes) -> onnxruntime.InferenceSession:
     # Whole batches on separate threads scale better than threads within one operation.
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    # By name, since those available include one that sends the input to a cloud service.
+    providers: list[Any] = ["CPUExecutionProvider"]
+    if infers_on_gpu():
+        onnxruntime.preload_dlls()  # Finds CUDA where pip put it.
+        providers.insert(0, (_CUDA, _CUDA_OPTIONS))
+    return onnxruntime.InferenceSession(graph, options, providers=providers)
 
 
 class Outputs(NamedTuple):

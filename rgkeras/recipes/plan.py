@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
+import onnxruntime
+
 from rgkeras import provenance
 from rgkeras.console import log
 from rgkeras.data.image_set import ImageSet
@@ -16,7 +18,7 @@ from rgkeras.recipes import default_recipe, named_recipe
 from rgkeras.training.recipe import Recipe
 
 MAX_SEED = 999_999
-_LIBRARIES = ("rgkeras", "tensorflow", "keras", "numpy", "onnxruntime")
+_LIBRARIES = ("rgkeras", "tensorflow", "keras", "numpy")
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ class Plan:
             "pretrained_on": self.pretrained and self.pretrained.metadata["trained_on"],
             "licence": " ".join(dict.fromkeys(each.licence for each in (images, *pools))).strip(),
             "command": provenance.command(),
-            "versions": {name: version(name) for name in _LIBRARIES},
+            "versions": {name: version(name) for name in _LIBRARIES}
+            | {"onnxruntime": onnxruntime.__version__},  # Its GPU build has another name.
         }
 
     def require_pretraining(self, purpose: str) -> None:

@@ -13,7 +13,7 @@ from rgkeras.heads.cross_validation import best_of
 from rgkeras.heads.ridge import Linear
 from rgkeras.heads.spreading import HeadFitter
 from rgkeras.heads.whitening import fit_whitening
-from rgkeras.inference.model import Outputs
+from rgkeras.inference.model import Outputs, infers_on_gpu
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.networks.heads import fitted_dense, whitened
 from rgkeras.recipes.earth.backbone import pretrained_features
@@ -39,7 +39,8 @@ class EarthTrainer(Pretrainer[Earth]):
 
     @cached_property
     def features(self) -> FeatureCache:
-        return FeatureCache(self.network, int8=self.recipe.precision == "int8")
+        # CUDA has no kernel for these 8-bit products, and would hand each back to the CPU.
+        return FeatureCache(self.network, self.recipe.precision == "int8" and not infers_on_gpu())
 
     def load(self, pretrained: RunFolder) -> None:
         from rgkeras.training.network_trainer import load_keras_model  # It brings tf2onnx.
