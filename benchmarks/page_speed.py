@@ -31,12 +31,16 @@ GALAXIES, KEYS, SECONDS_A_KEY = 500, 100, 0.5
 # From the key's own time to the frame in which another picture is painted.
 TIME_KEYS = """() => {
     window.times = [];
-    let pressed;
-    addEventListener("keydown", (event) => (pressed ??= event.timeStamp), true);
+    let pressed, shown;
+    const name = document.getElementById("name");
+    addEventListener("keydown", ({ timeStamp }) => {
+        [pressed, shown] = [pressed ?? timeStamp, name.textContent];
+    }, true);
     new MutationObserver(() => requestAnimationFrame(() => {
-        if (pressed) times.push(performance.now() - pressed);
+        if (!pressed || name.textContent === shown) return;
+        times.push(performance.now() - pressed);
         pressed = undefined;
-    })).observe(document.getElementById("stage"), { childList: true });
+    })).observe(name, { childList: true });
 }"""
 PICTURES_IN_SIGHT = """() => Promise.all([...document.querySelectorAll("section:not([hidden]) img")]
     .filter((image) => image.getBoundingClientRect().top < innerHeight)

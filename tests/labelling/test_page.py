@@ -1,9 +1,12 @@
 """In Chromium: no key changes a decision that its owner did not mean to change."""
 
 import csv
+import shutil
 
 import pytest
 from playwright.sync_api import expect
+
+from tests.labelling.clients import Site
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -165,6 +168,24 @@ def test_every_decision_is_reviewed_by_the_keyboard_alone(site, classes, galaxie
     tab.at("#review-which").select_option("all")
     tab.at("#review-who").select_option(label="By ann")
     expect(tab.at("figcaption:visible")).to_have_text(["FRII"] * 4)
+
+
+def test_a_deleted_file_can_only_be_skipped_and_its_label_cleared(galaxies, open_tab, tmp_path):
+    data = shutil.copytree(galaxies / "test" / "FRI", tmp_path / "data")
+    with Site(data, tmp_path / "work", model="mirabest") as site:
+        site.client.decide(site.client.add("FRI"), "60.png")
+        (data / "60.png").unlink()
+        site.restart()
+        shutil.rmtree(data)
+        tab = open_tab(site.link, "label")
+        expect(tab.at("#stage")).to_have_text("This picture cannot be loaded.")
+        tab.press("1", "s")
+        expect(tab.at(".choice small")).to_have_text(["0", "1"])
+        tab.go("Review")
+        tab.at("#review-which").select_option(label="Images that are gone (1)")
+        tab.settle()
+        tab.press("Delete")
+        expect(tab.at("#review-which :checked")).to_have_text("Images that are gone (0)")
 
 
 def test_a_phone_keeps_the_picture_and_its_buttons_in_sight(site, classes, open_tab):

@@ -1,6 +1,6 @@
 // Finish: the tables, a trained model and its predictions, and an audit of it.
 
-import { $, counted, make, number, percent, redraw } from "../dom.js";
+import { $, counted, make, number, percent, redraw, say } from "../dom.js";
 import { plot, verdict } from "../parts/curve.js";
 import { Queue } from "../parts/queue.js";
 import { chosenTask } from "../parts/tasks.js";
@@ -130,11 +130,11 @@ function shareRow([name, share]) {
 function drawAudit() {
   $("prompt").textContent = deck.current ? `Audit: ${task === LABELLING ? "which class is this" : "is this one of those sought"}?` : "Fetching the audit’s images…";
   if (deck.current || deck.elsewhere === undefined) return;
-  const isComplete = deck.elsewhere === 0;
   close();
   inTurn(async () => {
     await open();
-    if (isComplete && status.audit.commands.length && status.job?.outcome !== "running") await ask("start", { task, stage: "audit" }, {}).then(update);
+    if (status.audit.left) say(`Other tabs hold the audit’s last ${counted(status.audit.left, "image")}.`);
+    else if (status.audit.commands.length && status.job?.outcome !== "running") await ask("start", { task, stage: "audit" }, {}).then(update);
   });
 }
 
