@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import rasterio
 
 from rgkeras.arrays import Array
 from rgkeras.data.earth.scenes import open_scene
@@ -24,8 +23,6 @@ from rgkeras.inference.model import Model
 from rgkeras.inference.scan import Tally, resumed_scan
 from rgkeras.parallel import Mapper, in_order
 
-_CACHE_MEGABYTES = 96  # GDAL would take a twentieth of the machine's memory.
-
 type Windows = Iterator[tuple[Box, Array]]
 
 
@@ -41,10 +38,7 @@ def write_scene_map(
             labels[:] += counts_of(bands[0], len(labels))
             yield box, bands
 
-    with (
-        rasterio.Env(GDAL_CACHEMAX=_CACHE_MEGABYTES * 2**20),
-        journal_for(out, job_key(model, images, where)) as journal,
-    ):
+    with journal_for(out, job_key(model, images, where)) as journal:
         if model.preparation.maps_pixels:
             windows = _of_pixels(Mapping.of(model, images, where), journal, mapper, statuses)
         else:
