@@ -70,7 +70,8 @@ def make_plan(
         return _continued(pretrained, name, settings or {}, seed)
     native = images.preparation()
     recipe, reason = (named_recipe(name), "") if name else default_recipe(native)
-    recipe = recipe.with_settings(settings or {})
+    recipe = recipe.with_settings(settings := settings or {})
+    recipe = recipe.with_settings({**recipe.defaults_for(native), **settings})
     log.info(f"Recipe {recipe.name}, as {reason or 'asked'}.")
     if native.is_plain_grey and recipe.is_for_sky:
         native = FIRST

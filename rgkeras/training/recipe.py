@@ -27,6 +27,10 @@ class Recipe:
     # The fields that shape the featuriser, besides those whose names begin with `pretrain_`.
     architecture: ClassVar[tuple[str, ...]] = ()
 
+    def defaults_for(self, native: Preparation) -> dict[str, Any]:
+        """Settings that suit these images better than the usual ones. A user's own still win."""
+        return {}
+
     def adapt(self, preparation: Preparation) -> Preparation:
         """The input that this recipe's network wants, given what suits the data."""
         return preparation.resized(getattr(self, "size", 150))

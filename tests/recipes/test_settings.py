@@ -1,9 +1,12 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from rgkeras.data.open import open_data
 from rgkeras.errors import InputError
 from rgkeras.recipes import RECIPES, named_recipe
+from rgkeras.recipes.plan import make_plan
 from rgkeras.settings import declaration
 
 
@@ -28,6 +31,22 @@ def test_every_default_survives_being_typed(recipe):
 def test_a_wrong_setting_names_the_rule(key, value, message):
     with pytest.raises(InputError, match=message):
         named_recipe("tang-fixmatch").with_settings({key: value})
+
+
+@pytest.mark.parametrize(
+    ("side", "settings", "size"),
+    [
+        (64, {}, 98),
+        (98, {"backbone": "models/DINOv2-base"}, 98),
+        (99, {}, 224),
+        (64, {"size": "224"}, 224),
+        (64, {"backbone": "google/vit-base-patch16-224"}, 224),
+    ],
+)
+def test_earth_enlarges_small_images_no_more_than_dinov2_needs(side, settings, size):
+    pictures = np.random.default_rng(0).integers(0, 256, (2, side, side, 3), np.uint8)
+    plan = make_plan(open_data(pictures), None, settings, 0)
+    assert plan.recipe.size == plan.preparation.size == size
 
 
 @pytest.mark.parametrize("name", RECIPES)
