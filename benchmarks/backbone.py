@@ -1,9 +1,10 @@
 """Embedding with the `earth` backbone, against transformers in PyTorch on the same weights.
 
     python benchmarks/backbone.py speed
-    python benchmarks/backbone.py accuracy ucmerced_landuse
+    python benchmarks/backbone.py accuracy ucmerced_landuse:train
 
 Every contender takes prepared uint8 pixels to the same features, on all cores and with no cache.
+The baseline has 224 pixels a side, to which transformers' own processor brings any image.
 Accuracy is that of the recipe's own whitening and head on each contender's features, within the
 training split: on the hidden labels of 20 draws of four a class, and by five-fold cross-validation
 with all the labels.
@@ -17,14 +18,15 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from timing import apart, hardware, race, show
+from timing import apart, hardware, if_bfloat16, race, show
 
 from rgkeras.arrays import Array
+from rgkeras.data.open import open_data
 from rgkeras.data.preparation import RGB
-from rgkeras.recipes.earth.recipe import Earth
+from rgkeras.recipes.earth.recipe import SMALL_CROP, Earth
 
 RECIPE = Earth()
-PREPARATION = RECIPE.adapt(RGB)
+SIZES = RECIPE.size, 168, SMALL_CROP
 TIMED_IMAGES, BATCH = 16, 8
 
 
@@ -59,11 +61,11 @@ def ours(graph: Path, pixels: Path) -> Callable[[], Array]:
     return lambda: np.concatenate(list(threads.map(embed, images)))
 
 
-def write_graph(path: Path) -> None:
+def write_graph(path: Path, size: int) -> None:
     from rgkeras.recipes.earth.backbone import pretrained_features
     from rgkeras.recipes.earth.dinov2_graph import dinov2_graph
 
-    network = pretrained_features(RECIPE.backbone, PREPARATION)
+    network = pretrained_features(RECIPE.backbone, RGB.resized(size))
     path.write_bytes(dinov2_graph(network, int8=True).SerializeToString())
 
 
@@ -99,23 +101,27 @@ def main() -> None:
     parser.add_argument("measure", choices=["speed", "accuracy"])
     parser.add_argument("data", nargs="?", default="ucmerced_landuse")
     arguments = parser.parse_args()
+    is_timed = arguments.measure == "speed"
+    if is_timed:
+        shape = TIMED_IMAGES, *RGB.shape
+        images = open_data(np.random.default_rng(0).integers(0, 256, shape, np.uint8))
+    else:
+        images = open_data(arguments.data)
     with tempfile.TemporaryDirectory() as folder:
-        graph, pixels = Path(folder, "features.onnx"), Path(folder, "pixels.npy")
-        apart(write_graph, graph)
-        contenders = {
-            "transformers, float32": partial(pytorch, "float32", pixels),
-            "rgkeras": partial(ours, graph, pixels),
-        }
-        if arguments.measure == "speed":
-            shape = TIMED_IMAGES, *PREPARATION.shape
-            np.save(pixels, np.random.default_rng(0).integers(0, 256, shape, np.uint8))
-            contenders["transformers, bfloat16"] = partial(pytorch, "bfloat16", pixels)
+        pixels = {size: Path(folder, f"{size}.npy") for size in SIZES}
+        contenders = {"transformers": partial(pytorch, "float32", pixels[RECIPE.size])}
+        for size, path in pixels.items():
+            preparation = images.preparation().resized(size)
+            np.save(path, images.read(preparation).pixels.take(preparation.colour, axis=-1))
+            apart(write_graph, graph := path.with_suffix(".onnx"), size)
+            contenders[f"rgkeras, {size} pixels"] = partial(ours, graph, path)
+        if is_timed:
+            small = partial(pytorch, "float32", pixels[SMALL_CROP])
+            contenders[f"transformers, {SMALL_CROP} pixels"] = small
+            halved = partial(pytorch, "bfloat16", pixels[RECIPE.size])
+            contenders |= if_bfloat16({"transformers, bfloat16": halved})
             show(f"{TIMED_IMAGES} images, {hardware()}", race(contenders, calls=1))
             return
-        from rgkeras.data.open import open_data
-
-        images = open_data(arguments.data)
-        np.save(pixels, images.read(PREPARATION).pixels)
         truth = np.unique(images.labels, return_inverse=True)[1]
         print(f"| {images.title} | four labels a class | all labels |\n|---|--:|--:|")
         for name, contender in contenders.items():

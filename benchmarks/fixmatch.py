@@ -1,11 +1,13 @@
 """The recipe `tang-fixmatch`, beside the same work done as the paper's code does it.
 
-    python benchmarks/fixmatch.py
+    python benchmarks/fixmatch.py [fixmatch supervised inference]
 
 A step has 20 labelled and 140 unlabelled simulated galaxies, and includes their augmentation. Ours
-is the method that `train` builds, fed from its files on disk. Inference is of 200 images.
+is the method that `train` builds, fed from its files on disk. A whole run's time a step also
+covers validation, logging and checkpoints. Inference is of 200 images.
 """
 
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from timing import apart, hardware, race, show
+from timing import apart, command, hardware, if_bfloat16, race, show
 
 from rgkeras.data.preparation import FIRST
 from rgkeras.parallel import in_order
@@ -23,6 +25,8 @@ from tfds_builders.simulated_galaxies.simulation import simulate
 Work = Callable[[], object]
 
 LABELLED, POOL, INFERRED = 20, 140, 200
+RUN = "simulated_galaxies", "--recipe=tang-fixmatch", "--labels=50", "--set=epochs=25"
+STEPS_AN_EPOCH = 3
 
 
 def galaxies(count: int) -> np.ndarray:
@@ -82,21 +86,47 @@ def our_inference(run: Path) -> Work:
     return lambda: list(in_order(model.run, chunks))
 
 
+def seconds_a_step(run: Path) -> float:
+    """From the end of the first epoch to the end of the last, by the times in the run's own log."""
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    board = EventAccumulator(str(run / "tensorboard" / "fixmatch")).Reload()
+    first, *_, last = sorted(board.Tensors("loss"), key=lambda event: event.step)
+    return (last.wall_time - first.wall_time) / (last.step - first.step) / STEPS_AN_EPOCH
+
+
+def steps(pool: bool) -> dict[str, Callable[[], Work]]:
+    ours = partial(our_step, pool)
+    return {
+        "PyTorch and Pillow": partial(pytorch_step, pool),
+        "rgkeras": ours,
+        **if_bfloat16({"rgkeras, `precision=float32`": partial(ours, precision="float32")}),
+        "rgkeras, `augment=keras-cv`": partial(ours, augment="keras-cv"),
+    }
+
+
+def fixmatch(run: Path) -> None:
+    show("FixMatch step", race(steps(pool=True), calls=2))
+    command("train", *RUN, "--out", run)
+    print(f"\nA whole run takes {apart(seconds_a_step, run) * 1e3:.1f} ms a step.")
+    print(f"Augmentation is {apart(augmentation_share):.0%} of the baseline's step.")
+
+
+def supervised(run: Path) -> None:
+    show("Supervised step", race(steps(pool=False), calls=15))
+
+
+def inference(run: Path) -> None:
+    apart(train_briefly, run)
+    show("Inference", race({"PyTorch": pytorch_inference, "rgkeras": partial(our_inference, run)}))
+
+
 def main() -> None:
     print(hardware())
-    for title, pool, calls in (("FixMatch step", True, 3), ("Supervised step", False, 30)):
-        contenders = {
-            "PyTorch and Pillow": partial(pytorch_step, pool),
-            "rgkeras": partial(our_step, pool),
-            "rgkeras, `precision=float32`": partial(our_step, pool, precision="float32"),
-            "rgkeras, `augment=keras-cv`": partial(our_step, pool, augment="keras-cv"),
-        }
-        show(title, race(contenders, calls=calls))
-    with tempfile.TemporaryDirectory() as folder:
-        apart(train_briefly, Path(folder))
-        contenders = {"PyTorch": pytorch_inference, "rgkeras": partial(our_inference, Path(folder))}
-        show("Inference", race(contenders))
-    print(f"\nAugmentation is {apart(augmentation_share):.0%} of the baseline's FixMatch step.")
+    parts = {part.__name__: part for part in (fixmatch, supervised, inference)}
+    for name in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](Path(folder))
 
 
 def augmentation_share() -> float:

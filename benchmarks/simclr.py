@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from timing import hardware, race, show
+from timing import hardware, if_bfloat16, race, show
 
 from rgkeras.data.preparation import RGB
 from rgkeras.recipes.celestial.recipe import Celestial
@@ -79,10 +79,11 @@ def our_step(precision: str) -> Callable[[], object]:
 
 
 if __name__ == "__main__":
-    contenders = {
-        "lightly": partial(lightly_step, False),
-        "lightly, bfloat16": partial(lightly_step, True),
-        "rgkeras": partial(our_step, "auto"),
-        "rgkeras, `precision=float32`": partial(our_step, "float32"),
-    }
+    contenders = {"lightly": partial(lightly_step, False), "rgkeras": partial(our_step, "auto")}
+    contenders |= if_bfloat16(
+        {
+            "lightly, bfloat16": partial(lightly_step, True),
+            "rgkeras, `precision=float32`": partial(our_step, "float32"),
+        }
+    )
     show(f"SimCLR step, {hardware()}", race(contenders, calls=2))

@@ -98,8 +98,16 @@ def show(title: str, timings: dict[str, Timing]) -> None:
         print(f"| {name} | {seconds * 1e3:.1f} | {speed:.1f}× | {first:.1f} | {peak:.0f} |")
 
 
+def _cpuinfo() -> str:
+    path = Path("/proc/cpuinfo")
+    return path.read_text() if path.exists() else ""
+
+
 def hardware() -> str:
-    cpuinfo = Path("/proc/cpuinfo")
-    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
-    names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
-    return f"{os.cpu_count()} cores of {names[0] if names else platform.processor()}"
+    name = re.search(r"model name\s*: (.*)", _cpuinfo())
+    return f"{os.cpu_count()} cores of {name[1] if name else platform.processor()}"
+
+
+def if_bfloat16(contenders: dict[str, Contender]) -> dict[str, Contender]:
+    """Those that tell nothing on a processor without it."""
+    return contenders if "avx512_bf16" in _cpuinfo() else {}
