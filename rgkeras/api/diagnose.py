@@ -26,7 +26,7 @@ from rgkeras.report.next_step import NextStep, next_step
 from rgkeras.tables.columns import named_column, numbers
 
 if TYPE_CHECKING:
-    from rgkeras.inference.census import Census
+    from rgkeras.inference.maps.census import Census
 
 _OUTPUTS = ("report.html", "diagnosis.json")
 
@@ -130,8 +130,8 @@ def diagnose(
 def _census(model: Model, images: ImageSet, where: str | None) -> Census | None:
     if not images.is_of_points:
         return None
-    from rgkeras.inference.census import Census
-    from rgkeras.inference.mapping import Mapping
+    from rgkeras.inference.maps.census import Census
+    from rgkeras.inference.maps.mapping import Mapping
 
     return Census.take(Mapping.of(model, images, where))
 

@@ -90,7 +90,7 @@ def predict(
         out.suffix.lower() in MAP_SUFFIXES if out else images.is_of_points and is_a(data, *XARRAY)
     )
     if is_map:
-        from rgkeras.inference.map_output import maps_in_memory, write_scene_map
+        from rgkeras.inference.maps.output import maps_in_memory, write_scene_map
 
         if regions or gallery or per_source or keep_columns:
             raise InputError(

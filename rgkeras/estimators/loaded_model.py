@@ -127,7 +127,7 @@ class LoadedModel(Model):
         return self.preparation.maps_pixels and not isinstance(data, ImageSet)
 
     def _map(self, data: Data, options: DataOptions) -> Any:
-        from rgkeras.inference.map_output import maps_in_memory
+        from rgkeras.inference.maps.output import maps_in_memory
 
         points = self._open(data, options)
         labels = maps_in_memory(self, points, options.get("where"))["label"]

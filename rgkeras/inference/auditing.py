@@ -19,7 +19,7 @@ from rgkeras.errors import InputError
 from rgkeras.inference import audit_file
 
 if TYPE_CHECKING:
-    from rgkeras.inference.census import Census
+    from rgkeras.inference.maps.census import Census
 
 
 @dataclass(frozen=True)

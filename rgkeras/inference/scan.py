@@ -58,7 +58,7 @@ class Scanned(NamedTuple):
 
 def scan_chunk(model: Model, reader: Reader, rows: Rows) -> Scanned:
     if model.preparation.maps_pixels:
-        from rgkeras.inference.mapping import at_points
+        from rgkeras.inference.maps.mapping import at_points
 
         if found := at_points(model, reader, rows):
             return judged(model, *found)

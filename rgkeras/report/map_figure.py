@@ -7,7 +7,7 @@ from matplotlib.patches import Patch
 from rgkeras.data.image_set import ImageSet
 from rgkeras.data.maps.grids import Box
 from rgkeras.data.maps.map_file import class_colours
-from rgkeras.inference.mapping import Mapping
+from rgkeras.inference.maps.mapping import Mapping
 from rgkeras.inference.model import Model
 from rgkeras.parallel import in_order
 from rgkeras.report.pictures import for_display

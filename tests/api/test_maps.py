@@ -16,7 +16,7 @@ import rgkeras
 from rgkeras import api
 from rgkeras.data.file_reader import prepare_file
 from rgkeras.errors import InputError
-from rgkeras.inference import mapping
+from rgkeras.inference.maps import mapping
 from rgkeras.inference.model import load_model
 from rgkeras.serving.app import serving_app
 from rgkeras.serving.repository import Repository

@@ -14,12 +14,27 @@ from rgkeras.heads.ridge import Linear
 
 CELL = 5  # The least that shows a pixel with its shadows filled.
 _MOST_COLOURS, _WHITENING = 10, 0.75
+_ROUNDING = 1 / 12  # The variance that whole numbers add.
 _ROUGHEST = 4  # Times the mean.
 
-# Each feature's weight in the squared distance between two pixels.
-_SHADE, _BRIGHTNESS, _HUE = 0.8, 0.3, 0.3
-_ROUGHNESS, _COVER = (4, 5.5, 30), (1, 0.55, 1.05)  # For the squares of 9, 27 and 81.
 _LEVEL = 16  # Of a constant beside the colour, which keeps it linear as it is made a unit vector.
+
+
+class _Weights(NamedTuple):
+    """In the squared distance between two pixels. The last two are for the squares of 9, 27, 81."""
+
+    shade: float
+    brightness: float
+    hue: float
+    roughness: tuple[float, ...]
+    cover: tuple[float, ...]
+
+
+def _weights(colours: int) -> _Weights:
+    """With bands beyond the visible, kinds of cover say more, and shade and texture less."""
+    if colours > 3:
+        return _Weights(0.12, 0.4, 0.4, (1.6, 2.2, 15), (1.6, 1.3, 2.6))
+    return _Weights(0.8, 0.3, 0.3, (4, 5.5, 30), (1, 0.55, 1.05))
 
 
 class Covers(NamedTuple):
@@ -46,17 +61,16 @@ def learn_covers(cells: Pixels, count: int, seed: int) -> Covers:
     pixels, closed = cells[:, 2, 2].astype(float), brightest.min(axis=(1, 2))
 
     variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(pixels, rowvar=False)))
-    variances, directions = (
-        variances[::-1][:_MOST_COLOURS] + 1 / 12,
-        directions[:, ::-1][:, :_MOST_COLOURS],
-    )
+    largest = np.argsort(-variances)[:_MOST_COLOURS]
+    variances, directions = variances[largest] + _ROUNDING, directions[:, largest]
     kernel = directions * variances ** (-_WHITENING / 2)
     white = Linear(kernel, -pixels.mean(axis=0) @ kernel)
-    first, *others = variances ** (1 - _WHITENING)
-    colour = white.scaled(np.sqrt([_BRIGHTNESS / first, *(_HUE / sum(others) for _ in others)]))
-    shade = white.then(
-        Linear(np.eye(len(variances), 2) * (np.sqrt(_SHADE / first), 0), np.sqrt([0, _LEVEL]))
-    )
+
+    weights, (first, *others) = _weights(len(largest)), variances ** (1 - _WHITENING)
+    hues = [weights.hue / sum(others) for _ in others]
+    colour = white.scaled(np.sqrt([weights.brightness / first, *hues]))
+    only_first = np.eye(len(largest), 2) * np.sqrt([weights.shade / first, 0])
+    shade = white.then(Linear(only_first, np.sqrt([0, _LEVEL])))
 
     with threadpool_limits(1), without_warnings():  # About scenes of few colours.
         means = KMeans(min(count, len(cells)), n_init=2, random_state=seed).fit(white(closed))
@@ -70,8 +84,8 @@ def learn_covers(cells: Pixels, count: int, seed: int) -> Covers:
 
 def feature_scales(colours: int, covers: int) -> Array:
     """What makes the features of `Surroundings` one unit vector."""
-    squares = [
-        [rough] * 2 + [cover] * covers for rough, cover in zip(_ROUGHNESS, _COVER, strict=True)
-    ]
-    weights = np.concatenate([[_LEVEL] * (2 + colours), *squares])
-    return np.sqrt(weights / (_LEVEL + sum(_ROUGHNESS) + sum(_COVER))).astype(np.float32)
+    weights = _weights(colours)
+    pairs = zip(weights.roughness, weights.cover, strict=True)
+    each = [[_LEVEL] * (2 + colours), *([rough] * 2 + [cover] * covers for rough, cover in pairs)]
+    total = _LEVEL + sum(weights.roughness) + sum(weights.cover)
+    return np.sqrt(np.concatenate(each) / total).astype(np.float32)

@@ -6,7 +6,7 @@ import numpy as np
 
 from rgkeras.arrays import Array
 from rgkeras.data.rasters.ground import UNFAMILIAR
-from rgkeras.inference.mapping import Mapping
+from rgkeras.inference.maps.mapping import Mapping
 
 _CELL = 32  # Over so many pixels, their areas are as good as equal.
 _HECTARE = 10_000

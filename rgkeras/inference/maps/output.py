@@ -18,7 +18,7 @@ from rgkeras.data.rasters.ground import STATUSES
 from rgkeras.errors import InputError
 from rgkeras.files import atomic
 from rgkeras.inference.journal import Journal, job_key, journal_for
-from rgkeras.inference.mapping import Mapping, counts_of
+from rgkeras.inference.maps.mapping import Mapping, counts_of
 from rgkeras.inference.model import Model
 from rgkeras.inference.scan import Tally, resumed_scan
 from rgkeras.parallel import Mapper, in_order

@@ -1,0 +1,1 @@
+"""Whole scenes: mapping them, writing the map, and measuring its classes."""
