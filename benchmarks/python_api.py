@@ -13,6 +13,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import geopandas
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -71,9 +72,15 @@ def fit(count: int) -> Callable[[], Any]:
     return partial(rgkeras.Classifier(start_from=featuriser()).fit, images(count), labels)
 
 
-def tiles(side: int) -> Callable[[], Any]:
-    given = scene(side)
-    return lambda: (cut := rgkeras.open_data(given, tile=64)).read(cut[:16].preparation())
+@cache
+def mapper() -> Any:
+    given = scene(256)
+    rows, columns = RANDOM.integers(256, size=(2, 60))
+    places = geopandas.points_from_xy(given.x[columns], given.y[rows], crs=given.crs)
+    is_bright = given.values[3, rows, columns] > 1750
+    return rgkeras.Classifier().fit(
+        given, geopandas.GeoDataFrame({"label": is_bright}, geometry=places)
+    )
 
 
 # What is counted, the two sizes, and what makes the call for a size.
@@ -108,7 +115,12 @@ CALLS: dict[str, tuple[str, int, int, Callable[[int], Callable[[], Any]]]] = {
         1_000_000,
         lambda n: partial(api.sources, Table.from_pandas(catalogue(n)), components=True),
     ),
-    "open_data and read, xarray": ("pixels a side", 256, 4096, tiles),
+    "api.predict, an xarray's map": (
+        "pixels a side",
+        256,
+        2048,
+        lambda n: partial(api.predict, mapper(), scene(n)),
+    ),
     "Classifier.fit, from a featuriser": ("images", 100, 5000, fit),
 }
 

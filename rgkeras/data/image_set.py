@@ -172,7 +172,8 @@ class ImageSet:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, chosen: slice | NDArray[Any]) -> Self:
+    def __getitem__(self, chosen: int | slice | NDArray[Any]) -> Self:
+        chosen = chosen if isinstance(chosen, slice) else np.atleast_1d(chosen)
         return replace(
             self,
             rows=self.rows[chosen],

@@ -53,6 +53,7 @@ def test_a_model_that_is_replaced_is_opened_again(tmp_path):
 
 def test_what_a_notebook_shows_is_short_and_keeps_text_as_text():
     images = rgkeras.open_data((PIXELS, ["<b>x</b>", "$y$", None] * 10))
+    assert images[1].labels.tolist() == ["$y$"]
     diagnosis = api.diagnose(MODEL, images)
     for shown, words in {MODEL: "FRI, FRII", images: "&lt;b&gt;x&lt;/b&gt;: 10"}.items():
         assert words in shown._repr_html_() and len(repr(shown)) < 80
