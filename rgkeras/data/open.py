@@ -41,7 +41,7 @@ from rgkeras.data.radio.cutouts import is_fits
 from rgkeras.data.radio.sky_labels import images_at_positions
 from rgkeras.data.radio.source_sets import catalogue_sources, open_catalogue, open_mosaics
 from rgkeras.data.rasters.arrays import open_arrays, open_npy
-from rgkeras.data.rasters.formats import is_vector
+from rgkeras.data.rasters.formats import is_class_raster, is_vector
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike
 from rgkeras.in_memory import InMemory, as_path
@@ -191,6 +191,8 @@ def _of_each(paths: Sequence[Path], place: Callable[[Path], Placed]) -> list[Pla
 
 
 def _placed(images: ImageSet, path: Path, chosen: Mapping[str, str] | None) -> Placed:
+    if is_class_raster(path):
+        raise InputError(f"{path} labels pixels, so it needs a scene and the recipe earth-map.")
     if is_vector(path) or "crs" in images.columns:
         from rgkeras.data.earth.map_labels import place_on_map
 

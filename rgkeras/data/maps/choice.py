@@ -8,10 +8,9 @@ import numpy as np
 from rgkeras.data.earth.map_labels import Chosen, read_map_labels
 from rgkeras.data.earth.tiles import LARGEST_UNCUT
 from rgkeras.data.image_set import ImageSet
-from rgkeras.data.maps.class_raster import is_class_raster
 from rgkeras.data.maps.points import POINT_ID
 from rgkeras.data.maps.reader import PointReader
-from rgkeras.data.rasters.formats import IMAGE_SUFFIXES, is_vector
+from rgkeras.data.rasters.formats import IMAGE_SUFFIXES, is_class_raster, is_vector
 from rgkeras.errors import InputError
 from rgkeras.tables.columns import texts
 from rgkeras.tables.files import read_table

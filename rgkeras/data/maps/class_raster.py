@@ -16,14 +16,9 @@ from rgkeras.data.labels.placing import NothingLabelledError
 from rgkeras.data.maps.grids import Grid
 from rgkeras.data.maps.map_file import CLASS_TAG, MAX_CLASSES
 from rgkeras.data.maps.reader import PointReader
-from rgkeras.data.rasters.formats import RASTER_SUFFIXES
 from rgkeras.errors import InputError
 
 _MOST_READ, _RAREST = 4_000_000, 20
-
-
-def is_class_raster(path: Path) -> bool:
-    return path.suffix.lower() in (*RASTER_SUFFIXES, ".png")
 
 
 def sample_class_raster(

@@ -75,6 +75,10 @@ class Entry(NamedTuple):
         return first.startswith(_SIGNATURES["FITS"]) if isinstance(first, bytes) else is_fits(first)
 
 
+def is_class_raster(labels: Path) -> bool:
+    return labels.suffix.lower() in (*RASTER_SUFFIXES, ".png")
+
+
 def is_vector(path: Path) -> bool:
     return path.suffix.lower() in (*VECTOR_SUFFIXES, ".json")
 

@@ -74,7 +74,9 @@ def maps_in_memory(
 
 def _only_scene(out: Path, model: Model, images: ImageSet) -> Entry:
     reader = images.reader
-    if model.preparation.kind != "earth" or not isinstance(reader, FileReader):
+    if model.preparation.kind == "radio":
+        raise InputError(f"{out} would be a map, and {model.name} is for radio; write a .csv.")
+    if not isinstance(reader, FileReader):
         raise InputError(f"{out} would be a map, and {images.name} is no scene; write a .csv.")
     if len(reader.entries) > 1:
         raise InputError(

@@ -72,6 +72,8 @@ def test_a_class_raster_on_another_grid_labels_the_pixels_under_it(scene):
     assert found.classes == ("1", "2", "3")
     with pytest.raises(InputError, match=r"scene\.tif holds measurements, not classes"):
         labelled(scene, scene)
+    with pytest.raises(InputError, match="needs a scene and the recipe earth-map"):
+        open_shared(scene, raster, None, {"tile": 64})
 
 
 def test_ids_name_any_pixel_of_one_date(tmp_path):
