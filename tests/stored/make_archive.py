@@ -62,11 +62,16 @@ def without_scratch(member):
     return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
-if __name__ == "__main__":
+def archive_of(store):
+    """Whatever this function leaves in an empty folder, at the path on the command line."""
     with (
-        tarfile.open(sys.argv[1], "x:xz") as archive,
+        tarfile.open(sys.argv[1], "x:xz", preset=9) as archive,
         tempfile.TemporaryDirectory() as folder,
         contextlib.chdir(folder),
     ):
-        store_everything()
+        store()
         archive.add(".", filter=without_scratch)
+
+
+if __name__ == "__main__":
+    archive_of(store_everything)

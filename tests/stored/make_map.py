@@ -5,10 +5,6 @@
 Run it once for each new format, and never replace an archive.
 """
 
-import contextlib
-import sys
-import tarfile
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +12,7 @@ import numpy as np
 from rgkeras import api
 from tests.data.earth_files import save_raster
 from tests.data.maps_files import BANDS, CLASSES, landscape, points, save_layer
-from tests.stored.make_archive import without_scratch
+from tests.stored.make_archive import archive_of
 
 
 def store_map():
@@ -29,10 +25,4 @@ def store_map():
 
 
 if __name__ == "__main__":
-    with (
-        tarfile.open(sys.argv[1], "x:xz") as archive,
-        tempfile.TemporaryDirectory() as folder,
-        contextlib.chdir(folder),
-    ):
-        store_map()
-        archive.add(".", filter=without_scratch)
+    archive_of(store_map)

@@ -5,9 +5,6 @@
 Run it once for each new format, and never replace an archive.
 """
 
-import contextlib
-import sys
-import tarfile
 import tempfile
 from pathlib import Path
 
@@ -15,7 +12,7 @@ import numpy as np
 
 from rgkeras import api
 from tests.backbones import save_dinov2, save_scenes
-from tests.stored.make_archive import without_scratch
+from tests.stored.make_archive import archive_of
 from tfds_builders.simulated_galaxies.simulation import simulate
 
 BRIEF = {"pretrain_epochs": 1, "pretrain_epoch_steps": 4, "pretrain_batch_size": 8}
@@ -51,10 +48,4 @@ def answers(recipe, data):
 
 
 if __name__ == "__main__":
-    with (
-        tarfile.open(sys.argv[1], "x:xz", preset=9) as archive,
-        tempfile.TemporaryDirectory() as folder,
-        contextlib.chdir(folder),
-    ):
-        store_runs()
-        archive.add(".", filter=without_scratch)
+    archive_of(store_runs)
