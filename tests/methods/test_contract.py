@@ -52,6 +52,8 @@ MAKERS = {
     network.SkippingConv: lambda: network.SkippingConv(2, 3, use_bias=False),
     Surroundings: lambda: Surroundings(2, 3),
     DistanceHead: lambda: DistanceHead(4, 3),
+    network.TwoSidedConv: lambda: network.TwoSidedConv(2, 3, use_bias=False),
+    network.WrapRound: network.WrapRound,
     network.PolarViews: network.PolarViews,
     random_view.RandomRadioView: lambda: random_view.RandomRadioView({"bend": 0.1}, seed=1),
     Supervised: lambda: Supervised(small_network(), DiscMask(7)),

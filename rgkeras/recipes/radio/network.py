@@ -19,19 +19,46 @@ class SkippingConv(layers.Conv2D):
     """It skips every other angle in training, as that estimates their mean for half the cost."""
 
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
-        return ops.conv(inputs, self.kernel, (2 if training else 1, self.strides[1]))
+        return self.convolve(inputs, self.kernel, training)
+
+    def convolve(self, inputs: Tensor, kernel: Tensor, training: bool) -> Tensor:
+        return ops.conv(inputs, kernel, (2 if training else 1, self.strides[1]))
+
+
+@keras.saving.register_keras_serializable("rgkeras")
+class TwoSidedConv(SkippingConv):
+    """Of each cell beside the opposite one: a radio galaxy's two sides make sense of each other.
+
+    Half a turn of the output gives what half a turn of the input would, and moves far less data.
+    """
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        super().build((*input_shape[:-1], 2 * input_shape[-1]))
+        self.input_spec = None
+
+    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        kernels = ops.concatenate(ops.split(self.kernel, 2, axis=2), axis=3)
+        own, opposite = ops.split(self.convolve(inputs, kernels, training), 2, axis=3)
+        return own + ops.concatenate(ops.split(opposite, 2, axis=1)[::-1], axis=1)
+
+
+@keras.saving.register_keras_serializable("rgkeras")
+class WrapRound(layers.Layer):
+    """A border of one cell: round the circle in angle, and of zeros in radius."""
+
+    def call(self, inputs: Tensor) -> Tensor:
+        # The gradient of a slice is slow, as it fills a tensor of the whole size.
+        first, middle, last = ops.split(inputs, [1, inputs.shape[1] - 1], axis=1)
+        wrapped = ops.concatenate([last, first, middle, last, first], axis=1)
+        return ops.pad(wrapped, ((0, 0), (0, 0), (1, 1), (0, 0)))
+
+    def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
+        batch, angles, rings, channels = input_shape
+        return batch, angles + 2, rings + 2, channels
 
 
 def _convolve(x: Tensor, filters: int, strides: Any = 1, kind: type = layers.Conv2D) -> Tensor:
-    """3×3, wrapping round in angle."""
-    x = layers.ZeroPadding2D((0, 1))(layers.Concatenate(axis=1)([x[:, -1:], x, x[:, :1]]))
-    return layers.ReLU()(BatchNorm()(kind(filters, 3, strides, use_bias=False)(x)))
-
-
-def _beside_opposite(x: Tensor) -> Tensor:
-    """A radio galaxy has two sides, and each makes sense of the other."""
-    half = x.shape[1] // 2
-    return layers.Concatenate()([x, layers.Concatenate(axis=1)([x[:, half:], x[:, :half]])])
+    return layers.ReLU()(BatchNorm()(kind(filters, 3, strides, use_bias=False)(WrapRound()(x))))
 
 
 def polar_encoder(members: int) -> keras.Model:
@@ -41,7 +68,7 @@ def polar_encoder(members: int) -> keras.Model:
     flux, embeddings = ops.concatenate([cells, ops.sqrt(cells)], axis=-1), []
     for _ in range(members):
         x = _convolve(_convolve(_convolve(flux, 16), 32, strides=2), 32)
-        x = _convolve(_beside_opposite(x), 48, (1, 2), SkippingConv)
+        x = _convolve(x, 48, (1, 2), TwoSidedConv)
         x = layers.Flatten()(ops.mean(x, axis=1))
         embeddings.append(layers.Dense(WIDTH, use_bias=False)(x))
     embedding = layers.BatchNormalization(momentum=0.9)(ops.concatenate(embeddings, axis=-1))
