@@ -9,6 +9,8 @@ from rgkeras.arrays import Array
 from rgkeras.heads.ridge import Linear
 
 _IMAGES_PER_DIRECTION = 4
+_MOST_POWER, _HALFWAY_LABELS = 0.5, 300  # A power of 0.5 whitens fully.
+_FAINTEST = 1e-3  # Of the largest variance. Directions below it hold little but noise.
 
 
 def fit_whitening(
@@ -30,11 +32,25 @@ def fit_whitening(
     spreads = np.sqrt(np.add.reduceat(sample.var(axis=0), np.cumsum([0, *widths[:-1]])))
     scale = np.repeat(np.divide(weights, np.where(spreads > 1e-6, spreads, np.inf)), widths)
     sample = (sample - mean) * scale
-    covariance = sample.T @ sample / len(sample)
-    with threadpool_limits(1):  # Its threads wait on each other, and crawl on a busy machine.
-        variances, directions = np.linalg.eigh(covariance)
-    variances, directions = variances[::-1][:width], directions[:, ::-1][:, :width]
+    variances, directions = _principal(sample, width)
     # A few images cannot measure many directions: the lesser ones are all scaled alike.
     floor = max(variances[: len(sample) // _IMAGES_PER_DIRECTION + 1][-1], 1e-6)
     kernel = scale[:, None] * directions / np.maximum(variances, floor) ** 0.25
     return Linear(kernel.astype(np.float32), (-mean @ kernel).astype(np.float32))
+
+
+def whitening_for(labels: int, embeddings: Array) -> Linear:
+    """A few labels can be trusted only with the main directions. Many can use the fainter ones, so
+    these are made louder as the labels grow. With none, the embeddings are only turned."""
+    variances, directions = _principal(embeddings.astype(float), embeddings.shape[1])
+    power = _MOST_POWER * labels / (labels + _HALFWAY_LABELS)
+    kernel = directions / (variances / variances[0] + _FAINTEST) ** power
+    return Linear(kernel.astype(np.float32), np.zeros(len(kernel), np.float32))
+
+
+def _principal(sample: Array, most: int) -> tuple[Array, Array]:
+    """The mean squares along the principal directions, largest first, and those as columns."""
+    moments = sample.T @ sample / len(sample)
+    with threadpool_limits(1):  # Its threads wait on each other, and crawl on a busy machine.
+        variances, directions = np.linalg.eigh(moments)
+    return variances[::-1][:most], directions[:, ::-1][:, :most]

@@ -17,4 +17,4 @@ def fitted_dense(x: Any, linear: Linear, name: str | None = None) -> Any:
 
 def whitened(features: Any, whitening: Linear) -> Any:
     """The unit embedding of a symbolic tensor of features."""
-    return layers.UnitNormalization()(fitted_dense(features, whitening, "whitening"))
+    return layers.UnitNormalization(dtype="float32")(fitted_dense(features, whitening, "whitening"))

@@ -88,12 +88,12 @@ class SimCLRRecipe(NetworkRecipe):
 
 @dataclass(frozen=True)
 class FrozenRecipe(SimCLRRecipe):
-    """SimCLR; a head on the frozen featuriser; then FixMatch on that head, if it helps."""
+    """SimCLR; a head on the frozen featuriser; then, if asked, FixMatch on that head."""
 
     pretrain_epoch_steps: int = 50
     ridge: float = setting(0.3, "Penalty on the head's weights", 1e-3)
     threshold: float = setting(0.8, "τ, the confidence that a pseudo-label needs", 0.01, 1)
     pool_weight: float = setting(0.5, "λ, the weight of all pseudo-labels; all labels have 1")
     fixmatch: Literal["auto", "always", "never"] = setting(
-        "auto", "`auto` keeps that stage only if cross-validation shows that it helps"
+        "never", "`auto` keeps that stage only if cross-validation shows that it helps"
     )

@@ -1,7 +1,7 @@
 import numpy as np
 from sklearn.decomposition import PCA
 
-from rgkeras.heads.whitening import fit_whitening
+from rgkeras.heads.whitening import fit_whitening, whitening_for
 
 RANDOM = np.random.default_rng(0)
 FEATURES = RANDOM.normal(size=(400, 12)) @ RANDOM.normal(size=(12, 12)) + 5
@@ -25,3 +25,12 @@ def test_a_constant_block_and_three_images_give_moderate_values():
     features = np.column_stack([FEATURES, np.ones(400)])
     whitening = fit_whitening(features[:3], [12, 1], [1, 1], 512)
     assert abs(whitening(features + 0.1)).max() < 20
+
+
+def test_faint_directions_grow_louder_with_the_labels():
+    embeddings = RANDOM.normal(size=(4000, 2)) * [1, 0.1]
+    spreads = [
+        whitening_for(labels, embeddings)(embeddings).std(axis=0) for labels in (0, 50, 5000)
+    ]
+    none, few, many = (faint / main for main, faint in spreads)
+    assert 0.095 < none < 0.105 < few < 0.15 and 0.8 < many < 1

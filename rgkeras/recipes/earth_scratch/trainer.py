@@ -55,13 +55,18 @@ class EarthScratchTrainer(FrozenTrainer[EarthScratch], SceneTrainer[EarthScratch
     def embedding_of(self, pixels: Tensor) -> Tensor:
         return whitened(super().embedding_of(pixels), self.whitening)
 
-    def head_inputs(self, images: StoredImages, labels: int) -> tuple[Array, Array]:
-        weak, view = self.embed(images), self._view(2 / 3, (0.5, 0.8))
-        strong = in_batches(lambda x: self.summaries(view(x), training=False))(images)
-        return weak, unit(self.whitening(strong))
+    def head_inputs(self, images: StoredImages, labels: int) -> Array:
+        return self.embed(images)
 
-    def first_heads(self, weak: Array, strong: Array, labels: Array, classes: int) -> list[Fit]:
-        return HeadFitter(weak, labels, classes, self.recipe).fits()
+    def strong_inputs(self, images: StoredImages) -> Array:
+        view = self._view(2 / 3, (0.5, 0.8))
+        strong = in_batches(lambda x: self.summaries(view(x), training=False))(images)
+        return unit(self.whitening(strong))
+
+    def first_heads(
+        self, images: StoredImages, inputs: Array, labels: Array, classes: int
+    ) -> list[Fit]:
+        return HeadFitter(inputs, labels, classes, self.recipe).fits()
 
     def as_network(self, head: Linear) -> keras.Model:
         embedding = keras.Input((len(head.kernel),))

@@ -15,8 +15,8 @@ class RadioViews:
 
     angular_size: float = setting(0.7, "Logarithm of a change of size, as with distance", 0, 2)
     beam: float = setting(1.5, "Standard deviation of a blur, as from a wider beam", 0, 10)
-    axis_ratio: float = setting(0.15, "Logarithm of a stretch, as from another inclination", 0, 1)
-    bend: float = setting(0.3, "Slope that both jets take on, as in a cluster's wind", 0, 2)
+    axis_ratio: float = setting(0.0, "Logarithm of a stretch, as from another inclination", 0, 1)
+    bend: float = setting(0.0, "Slope that both jets take on, as in a cluster's wind", 0, 2)
     position_error: float = setting(2.6, "Standard deviation of the centre", 0, 20)
     wrong_centre: float = setting(0.0, "Share of views centred towards a bright part", 0, 1)
     beaming: float = setting(1.5, "Logarithm of one side's dimming, as of a receding jet", 0, 5)
@@ -44,9 +44,10 @@ class Radio(RadioViews, FrozenRecipe):
         0.4, "Of a large source's label on a smoothed copy of it", 0, 2
     )
     pretrain_epochs: int = 12
-    pretrain_batch_size: int = 96
+    pretrain_batch_size: int = 64
     pretrain_learning_rate: float = 8e-3
     weight_decay: float = 0.3
+    ridge: float = 0.5
 
     def adapt(self, preparation: Preparation) -> Preparation:
         if len(preparation.bands) > 1:

@@ -1,5 +1,6 @@
 """The recipe `radio`."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import keras
@@ -7,10 +8,12 @@ import numpy as np
 
 from rgkeras.arrays import Array, Tensor
 from rgkeras.data.image_set import Status
+from rgkeras.diagnostics.neighbours import unit
 from rgkeras.heads.cross_validation import Fit
 from rgkeras.heads.point_classes import with_points_apart
 from rgkeras.heads.ridge import KernelFeatures, Linear, label_weights, ridge_head
-from rgkeras.networks.heads import fitted_dense
+from rgkeras.heads.whitening import whitening_for
+from rgkeras.networks.heads import fitted_dense, whitened
 from rgkeras.recipes.radio.network import WIDTH, PolarViews, embed_views, polar_encoder
 from rgkeras.recipes.radio.random_view import RandomRadioView
 from rgkeras.recipes.radio.recipe import VIEW_FIELDS, Radio
@@ -21,16 +24,17 @@ from rgkeras.training.sets.stored import StoredImages
 
 
 class Copies(NamedTuple):
-    """The head's inputs for altered copies of these rows of the labelled images."""
+    """The head's inputs for altered copies of these rows of the labelled images, and the share of
+    its label's weight that each gets."""
 
     rows: Array
     inputs: Array
+    share: float
 
 
 class RadioTrainer(FrozenTrainer[Radio]):
+    whitening: Linear
     features: KernelFeatures
-    smoothed: Copies | None
-    is_point: Array
 
     def new_encoder(self) -> keras.Model:
         return polar_encoder(self.recipe.members)
@@ -45,45 +49,53 @@ class RadioTrainer(FrozenTrainer[Radio]):
         """It only parts the members. With a real one, the embedding would keep the nuisances."""
         return keras.Sequential([keras.layers.Reshape((-1, WIDTH))])
 
-    def head_inputs(self, images: StoredImages, labels: int) -> tuple[Array, Array]:
-        view, weak = self.contrastive_view(), self.embed(images)
-        strong = in_batches(lambda x: embed_views(self.encoder, view(x), 1))(images)
-        self.features = KernelFeatures(weak, self.recipe.curvature, labels)
-        self.smoothed = self._smoothed_copies(images.subset(slice(labels)))
-        self.is_point = images.status == Status.UNRESOLVED
-        return self.features(weak), self.features(strong)
+    def head_inputs(self, images: StoredImages, labels: int) -> Array:
+        embeddings = self.embed(images)
+        self.whitening = whitening_for(labels, embeddings)
+        spread = unit(self.whitening(embeddings))
+        self.features = KernelFeatures(spread, self.recipe.curvature, labels)
+        return self.features(spread)
 
-    def _smoothed_copies(self, labelled: StoredImages) -> Copies | None:
-        """A survey lists a small source only if it is plainly a double, so its labels alone would
-        teach that whatever spans few beams is one."""
-        if not self.recipe.smoothed_weight:
-            return None
-        if not len(rows := np.flatnonzero(np.concatenate([*map(are_large, labelled.chunks())]))):
-            return None
-        return Copies(rows, self.features(self.embed(labelled.subset(rows).changed(smoothed))))
+    def _inputs_of(self, embeddings: Array) -> Array:
+        return self.features(unit(self.whitening(embeddings)))
 
-    def first_heads(self, weak: Array, strong: Array, labels: Array, classes: int) -> list[Fit]:
-        """Without the strong views, a head of many labels comes to rely on exact centring."""
-        recipe, every = self.recipe, np.arange(len(labels))
-        shares = [
-            (Copies(every, weak[every]), 1 - recipe.view_weight),
-            (Copies(every, strong[every]), recipe.view_weight),
-            *([(self.smoothed, recipe.smoothed_weight)] if self.smoothed else []),
-        ]
-        inputs = np.concatenate([copies.inputs for copies, _ in shares])
-        targets = np.concatenate([labels[copies.rows] for copies, _ in shares])
+    def strong_inputs(self, images: StoredImages) -> Array:
+        view = self.contrastive_view()
+        return self._inputs_of(in_batches(lambda x: embed_views(self.encoder, view(x), 1))(images))
+
+    def _copies(self, labelled: StoredImages, inputs: Array) -> Iterator[Copies]:
+        recipe, every = self.recipe, np.arange(len(labelled))
+        yield Copies(every, inputs[every], 1 - recipe.view_weight)
+        # Without these, a head of many labels comes to rely on exact centring.
+        if recipe.view_weight:
+            yield Copies(every, self.strong_inputs(labelled), recipe.view_weight)
+        # A survey lists a small source only if it is plainly a double, so its labels alone would
+        # teach that whatever spans few beams is one.
+        large = np.flatnonzero(np.concatenate([*map(are_large, labelled.chunks())]))
+        if recipe.smoothed_weight and len(large):
+            embeddings = self.embed(labelled.subset(large).changed(smoothed))
+            yield Copies(large, self._inputs_of(embeddings), recipe.smoothed_weight)
+
+    def first_heads(
+        self, images: StoredImages, inputs: Array, labels: Array, classes: int
+    ) -> list[Fit]:
+        copies = list(self._copies(images.subset(slice(len(labels))), inputs))
+        stacked = np.concatenate([each.inputs for each in copies])
+        targets = np.concatenate([labels[each.rows] for each in copies])
+        is_point = images.status == Status.UNRESOLVED
 
         def fit(held: Array) -> Linear:
-            rows, weights = np.delete(every, held), np.zeros(len(labels))
+            rows, weights = np.delete(np.arange(len(labels)), held), np.zeros(len(labels))
             weights[rows] = label_weights(labels[rows], classes)
-            parts = [share * weights[copies.rows] for copies, share in shares]
-            head = ridge_head(inputs, targets, np.concatenate(parts), classes, recipe.ridge)
-            return with_points_apart(head, weak, self.is_point, labels, rows)
+            shared = np.concatenate([each.share * weights[each.rows] for each in copies])
+            head = ridge_head(stacked, targets, shared, classes, self.recipe.ridge)
+            return with_points_apart(head, inputs, is_point, labels, rows)
 
         return [fit]
 
     def as_network(self, head: Linear) -> keras.Model:
         embedding = keras.Input((len(self.features.likeness.kernel),))
-        kernels = keras.ops.exp(fitted_dense(embedding, self.features.likeness))
+        spread = whitened(embedding, self.whitening)
+        kernels = keras.ops.exp(fitted_dense(spread, self.features.likeness))
         logits = fitted_dense(kernels, self.features.mixing.then(head))
         return keras.Model(embedding, logits, name="head")
