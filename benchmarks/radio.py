@@ -19,7 +19,7 @@ from rgkeras.data.open import open_data
 from rgkeras.data.preparation import FIRST
 from rgkeras.inference.model import load_model
 from rgkeras.inference.run_folder import RunFolder
-from rgkeras.recipes.radio.recipe import VIEW_FIELDS
+from rgkeras.recipes.radio.recipe import VIEW_FIELDS, Radio
 
 Rows = Iterator[tuple[str, str, float]]
 
@@ -130,6 +130,22 @@ def robustness(out: Path, seed: int, data: Path) -> Rows:
             yield f"{what}: no label", name, np.mean(api.predict(model, some)["label"] == "")
 
 
+def shipped(out: Path, seed: int, data: Path) -> Rows:
+    """With `--from mirabest`."""
+    for name, count in (("10", 10), ("50", 50), ("all", None)):
+        metrics = run(out, f"shipped {name}", seed, data, labels=count, start_from="mirabest")
+        yield f"MiraBest, {name}", "hidden labels", _unseen_accuracy(metrics)
+        yield f"MiraBest, {name}", "test", metrics["test"]["accuracy"]
+    for name, count in (("80", 80), ("all", None)):
+        where = folder(out, f"shipped four {name}", seed)
+        metrics = api.train(outside(data), where, labels=count, start_from="mirabest", seed=seed)
+        yield f"Outside, {name}", "hidden labels", _unseen_accuracy(metrics)
+
+
+def _unseen_accuracy(metrics: dict[str, Any]) -> float:
+    return (metrics.get("hidden") or metrics["cross_validation"])["accuracy"]
+
+
 def _four_classes(out: Path, seed: int, data: Path, recipe: str) -> Rows:
     where = folder(out, f"four {recipe}", seed)
     hidden = api.train(outside(data), where, labels=80, recipe=recipe, seed=seed)["hidden"]
@@ -147,7 +163,8 @@ def four_classes_published(out: Path, seed: int, data: Path) -> Rows:
 
 def parts(out: Path, seed: int, data: Path) -> Rows:
     """Each view's change switched off in turn, on an ensemble of one to save time."""
-    changes = {"one member": {}} | {f"one member, {field}=0": {field: 0} for field in VIEW_FIELDS}
+    in_use = [field for field in VIEW_FIELDS if getattr(Radio, field)]
+    changes = {"one member": {}} | {f"one member, {field}=0": {field: 0} for field in in_use}
     results = {
         "default": default_run(out, "50 random", seed, data),
         "fixmatch=always": default_run(
@@ -166,4 +183,4 @@ def parts(out: Path, seed: int, data: Path) -> Rows:
 
 
 if __name__ == "__main__":
-    main(__doc__, labels, pools, robustness, four_classes, four_classes_published, parts)
+    main(__doc__, labels, shipped, pools, robustness, four_classes, four_classes_published, parts)

@@ -1,5 +1,6 @@
 """Turn a run into a version of a served model."""
 
+import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -9,13 +10,14 @@ from rgkeras.files import PathLike, atomic, sole_writer
 from rgkeras.inference.model import Model
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.inference.versions import versions
+from rgkeras.recipes.origin import Origin
 
 
 def export(run: PathLike, out: PathLike, *, no_examples: bool = False) -> Path:
     """Write the next numbered version under `out`.
 
-    It holds a SavedModel, `model.onnx` and a model card, and appears only once both models have
-    given the Keras model's answers in a fresh process.
+    It holds a SavedModel, `model.onnx`, a model card and what `train --from` needs. It appears
+    only once both models have given the Keras model's answers in a fresh process.
 
     Args:
         run: A finished run folder.
@@ -42,9 +44,12 @@ def export(run: PathLike, out: PathLike, *, no_examples: bool = False) -> Path:
         stack.enter_context(sole_writer(out / ".lock", out, wait=True))
         version = out / str(max(versions(out), default=0) + 1)
         scratch = stack.enter_context(atomic(version))
-        gap = write_checked_models(source, model, RunFolder(scratch))
+        exported, origin = RunFolder(scratch), Origin.of_run(source)
+        gap = write_checked_models(source, model, exported)
+        shutil.copyfile(source.keras_model, exported.keras_model)
+        origin.save(exported)
         examples = None if no_examples else model.examples
-        model.reference.save(RunFolder(scratch).reference, examples)
+        model.reference.save(exported.reference, examples)
         metrics = source.metrics()
         scores = [metrics[key] for key in ("test", "hidden", "cross_validation") if key in metrics]
         facts = {"record": source.record(), "metrics": metrics, "scores": scores, "gap": gap}
@@ -54,6 +59,7 @@ def export(run: PathLike, out: PathLike, *, no_examples: bool = False) -> Path:
             name=out.resolve().name,
             model=model,
             examples=examples,
+            origin=origin,
             **facts,
         )
     return version

@@ -18,6 +18,7 @@ from rgkeras.errors import InputError
 from rgkeras.files import PathLike, atomic, refuse_foreign_folder, sole_writer
 from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.run_folder import RunFolder
+from rgkeras.inference.versions import SHIPPED, model_folder
 from rgkeras.recipes.opening import open_to_learn
 from rgkeras.serving.server import Server
 
@@ -35,7 +36,8 @@ def label(
 
     Args:
         out: The folder for the featuriser, the index and the decisions.
-        model: To embed with. By default, one is pretrained on DATA.
+        model: To embed with. By default the shipped one for radio images, and for others one that
+            is pretrained on DATA.
         recipe: To pretrain by. With "earth-map", a scene's pixels are labelled, and not its tiles.
         port: 0 takes any that is free.
 
@@ -55,14 +57,16 @@ def label(
     out, token = Path(out), secrets.token_urlsafe(24)
     refuse_foreign_folder(out, FILE, "a labelling folder")
     featuriser, kept = RunFolder(out / "featuriser"), out / "index" / "model"
-    if model is None and (featuriser.is_finished or kept.exists()):
-        model = featuriser.path if featuriser.is_finished else kept
+    if model is None and (featuriser.is_finished or featuriser.origin.exists()):
+        model = featuriser.path
+    elif model is None and kept.exists():
+        model = kept
     with ExitStack() as held:
         listener = held.enter_context(web.listen("127.0.0.1", port))
         held.enter_context(sole_writer(out / ".lock", out))
         decisions = Log(out / FILE)
         if model is None:
-            _pretrain(data, featuriser, recipe, options)
+            _make_featuriser(data, featuriser, recipe, options)
         model = load_model(model or featuriser.path)
         if recipe not in (None, made_by := model.metadata["recipe"]):
             raise InputError(
@@ -78,10 +82,13 @@ def label(
     return server
 
 
-def _pretrain(data: Data, run: RunFolder, recipe: str | None, options: DataOptions) -> None:
-    """Go on with the images that it began with. If some of those have changed, begin again."""
+def _make_featuriser(data: Data, run: RunFolder, recipe: str | None, options: DataOptions) -> None:
+    """Pretraining goes on with the images that it began with, or anew if some have changed."""
     recipe = recipe or (run.record()["identity"]["recipe"] if run.is_started else None)
     images = open_to_learn(data, None, recipe, None, options)
+    if recipe is None and images.preparation().kind == "radio":
+        _copy_shipped(run)
+        return
     first_ids = run.path.with_name("featuriser-ids.npy")
     if run.is_started and first_ids.exists():
         try:
@@ -97,3 +104,13 @@ def _pretrain(data: Data, run: RunFolder, recipe: str | None, options: DataOptio
     with atomic(first_ids) as scratch:
         np.save(scratch, images.ids)
     pretrain(data, run.path, recipe=recipe, **options)
+
+
+def _copy_shipped(run: RunFolder) -> None:
+    """The folder's index and models must outlast an upgrade that ships another."""
+    log.info("Using the shipped featuriser. To pretrain one on these images, give --recipe radio.")
+    with atomic(run.path) as scratch:
+        served = shutil.ignore_patterns("*.pb", "variables", "assets")
+        shutil.copytree(
+            model_folder(SHIPPED), scratch, ignore=served, copy_function=shutil.copyfile
+        )

@@ -67,7 +67,8 @@ def train(
         no_pool: Use the labelled images alone.
         compare: Also train on the same labels with no pool, and say whether the pool helped.
         test: By default, DATA's test split or `test` folder, if it has one.
-        start_from: The output of `pretrain`.
+        start_from: Any MODEL, such as the output of `pretrain` or "mirabest". Its featuriser is
+            taken, in place of pretraining one.
         settings: Recipe fields to change.
         recipe: By default, the one that suits the images.
         seed: The same seed gives the same model.

@@ -75,7 +75,9 @@ def label(
     data: list[str] = common.DATA,
     out: Path = option("DIR", "Where the index and labels are kept.", ...),
     port: int = option("P", "0 takes any free port.", 8765),
-    model: Path | None = option("MODEL", "By default, one is pretrained on DATA."),
+    model: Path | None = option(
+        "MODEL", "By default mirabest for radio, or one pretrained on DATA."
+    ),
     recipe: str | None = option("NAME", "To pretrain by. earth-map labels pixels, not tiles."),
     **options: Any,
 ) -> None:

@@ -28,7 +28,7 @@ def train(
     no_pool: bool = flag("--no-pool", "Use labelled images alone."),
     compare: bool = flag("--compare", "Also train with no pool, and say if the pool helped."),
     test: str | None = option("DATA", "By default, DATA's test split or test folder."),
-    start_from: Path | None = option("RUN", "The output of `pretrain`.", name="--from"),
+    start_from: Path | None = option("MODEL", "Take its featuriser; pretrain none.", name="--from"),
     recipe: str | None = RECIPE,
     settings: list[str] | None = common.SETTINGS,
     seed: int = common.SEED,

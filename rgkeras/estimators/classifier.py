@@ -30,7 +30,7 @@ class Classifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     Args:
         recipe: By default, the one that suits the images.
         settings: Recipe fields to change.
-        start_from: The output of `api.pretrain`. Each fit then takes seconds.
+        start_from: A model whose featuriser to take, such as "mirabest". A fit then takes seconds.
         seed: The same seed gives the same model.
         options: How to read `X`, such as `{"pixel_scale": 1.8}`, in fitting and afterwards.
 

@@ -41,6 +41,7 @@ class RunFolder:
         self.path, self.report = path, path / "report.html"
         self.keras_model, self.onnx_model = path / "model.keras", path / "model.onnx"
         self.reference = path / "reference.npz"
+        self.origin = path / "origin.json"  # Only in an export, which lacks the two records.
         self.tensorboard, self.checkpoints = path / "tensorboard", path / "checkpoints"
 
     @property
@@ -55,7 +56,7 @@ class RunFolder:
     def model_files(self) -> list[Path]:
         """Those without which the run is of no use."""
         records = (self.path / name for name in ("recipe.json", "metrics.json"))
-        return [self.keras_model, self.onnx_model, self.reference, *records]
+        return [self.keras_model, self.onnx_model, self.reference, self.origin, *records]
 
     def record(self) -> dict[str, Any]:
         return read_json(self.path / "recipe.json", "train again")

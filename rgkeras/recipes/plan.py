@@ -13,8 +13,8 @@ from rgkeras.data.image_set import ImageSet
 from rgkeras.data.preparation import FIRST, GREY, RGB, Preparation
 from rgkeras.errors import InputError
 from rgkeras.inference.model import Model
-from rgkeras.inference.run_folder import RunFolder
 from rgkeras.recipes import default_recipe, named_recipe
+from rgkeras.recipes.origin import origin_to_start_from
 from rgkeras.training.recipe import Recipe
 
 MAX_SEED = 999_999
@@ -42,12 +42,18 @@ class Plan:
             },
             "data": images.title,
             "pools": [pool.title for pool in pools],
-            "pretrained_on": self.pretrained and self.pretrained.metadata["trained_on"],
-            "licence": " ".join(dict.fromkeys(each.licence for each in (images, *pools))).strip(),
+            "pretrained_on": self.pretrained and origin_to_start_from(self.pretrained).images,
+            "licence": self._licence([images, *pools]),
             "command": provenance.command(),
             "versions": {name: version(name) for name in _LIBRARIES}
             | {"onnxruntime": onnxruntime.__version__},  # Its GPU build has another name.
         }
+
+    def _licence(self, sets: Sequence[ImageSet]) -> str:
+        """The terms of the images that the featuriser saw still bind."""
+        inherited = self.pretrained.metadata["licence"] if self.pretrained else ""
+        own = dict.fromkeys(each.licence for each in sets if each.licence not in inherited)
+        return " ".join([*own, inherited]).strip()
 
     def require_pretraining(self, purpose: str) -> None:
         if not self.recipe.pretrains:
@@ -81,24 +87,19 @@ def make_plan(
 
 
 def _continued(pretrained: Model, name: str | None, settings: Mapping[str, Any], seed: int) -> Plan:
-    source = pretrained.folder
-    if pretrained.classes:
-        # Its features have seen labels that this run could neither count nor hold out.
-        raise InputError(
-            f"{source} is a classifier; --from takes the output of `rgkeras pretrain`."
-        )
-    record = RunFolder(source).record()
-    earlier = record["identity"]
-    if name not in (None, earlier["recipe"]):
-        raise InputError(f"{source} was made by recipe {earlier['recipe']}; leave out --recipe.")
-    recipe = named_recipe(earlier["recipe"])
-    fixed = {key: earlier.get(key, 0) for key in recipe.pretraining_fields()}  # 0 if it is newer.
+    source, origin = pretrained.folder, origin_to_start_from(pretrained)
+    recipe = named_recipe(pretrained.metadata["recipe"])
+    if name not in (None, recipe.name):
+        raise InputError(f"{source} was made by recipe {recipe.name}; leave out --recipe.")
+    fixed = {key: origin.settings.get(key, 0) for key in recipe.pretraining_fields()}  # 0 if newer.
     # What `pretrain` was told of the later stages takes effect only now.
-    asked = {key: earlier[key] for key in record.get("set", ())}
-    recipe = recipe.with_settings({**asked, **fixed, **settings})
+    recipe = recipe.with_settings({**origin.settings, **fixed, **settings})
     if changed := [key for key, value in fixed.items() if getattr(recipe, key) != value]:
         raise InputError(f"{changed[0]} was settled when {source} was pretrained; do not --set it.")
-    log.info(f"Recipe {recipe.name}, as {source} was pretrained by it.")
+    log.info(
+        f"Recipe {recipe.name}, from the featuriser of {pretrained.name}, which saw "
+        f"{origin.images} and no label."
+    )
     return Plan(
         recipe, replace(pretrained.preparation, knows_point_sources=False), seed, pretrained
     )

@@ -75,6 +75,15 @@ def test_all_engines_agree(recipe, tmp_path, request):
     row = {name: values[0] for name, values in api.predict(model, file).items()}
     assert reply.json()["predictions"] == [pytest.approx(row)]
 
+    if recipe == "tang-fixmatch":
+        with pytest.raises(InputError, match="learnt from labels"):
+            api.train(data, tmp_path / "next", start_from=version)
+        return
+    api.train(data, tmp_path / "next", labels=9, start_from=version)
+    assert not (tmp_path / "next/checkpoints/simclr.npz").exists()
+    before, after = (load_model(each).run(pixels).embedding for each in (run, tmp_path / "next"))
+    np.testing.assert_allclose(after @ after.T, before @ before.T, atol=1e-3)
+
 
 def test_a_model_can_be_shared_without_its_examples(radio_run, tmp_path, cli):
     cli("export", radio_run, "--out", tmp_path / "mine", "--no-examples")

@@ -13,7 +13,9 @@ from playwright.sync_api import expect
 from rgkeras import api
 from rgkeras.data.open import open_data
 from rgkeras.errors import InputError
+from rgkeras.inference.model import load_model
 from rgkeras.inference.run_folder import RunFolder
+from rgkeras.recipes.origin import can_start_from
 from tests.data.earth_files import save_raster
 from tests.data.maps_files import BANDS, CLASSES, classes_in, landscape
 from tests.labelling.clients import Site
@@ -116,8 +118,15 @@ def test_pretraining_goes_on_after_an_image_was_added(galaxies, tmp_path, monkey
     for change in (list, add, remove):
         change()
         with pytest.raises(KeyboardInterrupt):
-            api.label(data, tmp_path / "work", 0)
+            api.label(data, tmp_path / "work", 0, recipe="radio")
     assert resumed == [False, True, False]
+
+
+def test_radio_images_open_on_the_shipped_featuriser(galaxies, tmp_path):
+    for _ in ("first", "again"):
+        with Site(galaxies / "test", tmp_path):
+            kept = load_model(tmp_path / "featuriser")
+            assert kept.digest == load_model("mirabest").digest and can_start_from(kept)
 
 
 def test_a_scenes_pixels_become_a_map(tmp_path, cli):

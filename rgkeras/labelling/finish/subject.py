@@ -11,7 +11,7 @@ from rgkeras.data.open import Data
 from rgkeras.data.options import DataOptions
 from rgkeras.files import fingerprint
 from rgkeras.inference.model import Model
-from rgkeras.inference.run_folder import RunFolder
+from rgkeras.recipes.origin import can_start_from
 from rgkeras.report.next_step import as_typed
 
 
@@ -34,7 +34,7 @@ class Subject:
     @classmethod
     def of(cls, images: ImageSet, model: Model, data: Data, options: DataOptions) -> Self:
         start = []
-        if not model.classes and RunFolder(model.folder).is_finished:
+        if can_start_from(model):
             start = ["--from", str(model.folder)]
         elif images.is_of_points:
             start = ["--recipe", model.metadata["recipe"]]

@@ -77,12 +77,12 @@ def test_a_collapsed_embedding_is_reported(brief, pixels, tmp_path, cli):
     assert "warning: The embedding has collapsed" in said
 
 
-def test_from_refuses_a_classifier_and_settled_settings(radio_run, radio_featuriser, galaxies):
+def test_from_refuses_settled_settings_and_an_export_of_the_first_release(radio_run, galaxies):
     out = radio_run.with_name("never")
-    with pytest.raises(InputError, match="is a classifier"):
-        api.train(galaxies / "train", out, start_from=radio_run)
-    with pytest.raises(InputError, match="bend was settled"):
-        api.train(galaxies / "train", out, start_from=radio_featuriser, settings={"bend": 0})
+    with pytest.raises(InputError, match="beam was settled"):
+        api.train(galaxies / "train", out, start_from=radio_run, settings={"beam": 0})
+    with pytest.raises(InputError, match="give `start_from` the run"):
+        api.train(galaxies / "train", out, start_from="mirabest/1")
     assert not out.exists()
 
 
