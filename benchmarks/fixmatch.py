@@ -53,11 +53,11 @@ def our_step(pool: bool, **settings: Any) -> Work:
     from rgkeras.inference.run_folder import RunFolder
     from rgkeras.methods.batches import batches
     from rgkeras.recipes.tang_fixmatch.trainer import TangFixMatchTrainer
-    from rgkeras.training.sets.inputs import gather
+    from rgkeras.training.sets.inputs import read_inputs
     from rgkeras.training.sets.subsets import Subsets
 
     images = open_data((galaxies(1000), np.arange(1000) % 2))
-    stored = gather(images, (), None, FIRST).data
+    stored = read_inputs(images, (), None, FIRST).data
     known, nothing = stored.subset(slice(50)), stored.subset(slice(0))
     subsets = Subsets(known, nothing, stored.without(known) if pool else nothing)
     trainer = TangFixMatchTrainer(TangFixMatch(**settings), FIRST, RunFolder(Path()), 0)

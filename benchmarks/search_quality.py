@@ -24,7 +24,7 @@ from rgkeras.labelling.record.log import SEARCHES, Author, Log
 from rgkeras.recipes.earth.recipe import Earth
 from rgkeras.search.index import Index
 from rgkeras.search.store import Store
-from rgkeras.training.sets.inputs import gather
+from rgkeras.training.sets.inputs import read_inputs
 
 Rows = Iterator[tuple[str, str, float]]
 
@@ -75,7 +75,10 @@ def feedback(out: Path, seed: int, data: Path) -> Rows:
     from rgkeras.recipes.earth.trainer import EarthTrainer
 
     model, images = load_model(earth_featuriser(out, data)), open_data(UC_MERCED, manual_dir=data)
-    stored, random = gather(images, (), None, model.preparation).data, np.random.default_rng(seed)
+    stored, random = (
+        read_inputs(images, (), None, model.preparation).data,
+        np.random.default_rng(seed),
+    )
     trainer = EarthTrainer(Earth(), model.preparation, RunFolder(model.folder), seed)
     for name in images.classes:
         dropped = random.permutation(np.flatnonzero(images.labels == name))[KEPT:]
