@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
+from joblib import parallel_config
 from rasterio.windows import Window
 from scenes import Scene, row, scenes
 
@@ -39,6 +40,7 @@ BANDS = {
 
 
 def forest(scene: Scene) -> Callable[[], object]:
+    parallel_config(backend="threading")  # Or in a child process it would use one core.
     return partial(scene.forest(scene.draw(100, 0), n_jobs=-1).predict, scene.pixels)
 
 

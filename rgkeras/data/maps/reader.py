@@ -50,6 +50,8 @@ class PointReader(FileReader):
         given: The rows that some file of labels names.
     """
 
+    probes = 12  # Each is a wide window.
+
     def __init__(
         self,
         name: str,

@@ -27,7 +27,6 @@ from rgkeras.tables.columns import listed
 Loaded = Raster | Result | InputError
 
 _MEASURED = 256
-_PROBED = 32
 
 
 class RasterReader(ABC):
@@ -40,6 +39,8 @@ class RasterReader(ABC):
     Args:
         scene_of_row: A number for the scene that each row is cut from, if any are.
     """
+
+    probes = 32  # The size of that sample.
 
     def __init__(
         self, name: str, count: int, options: DataOptions, scene_of_row: Rows | None = None
@@ -85,7 +86,7 @@ class RasterReader(ABC):
     def read(self, rows: Rows, preparation: Preparation) -> Prepared:
         prepared, doubts = found = self._prepare(rows, preparation)
         if prepared.problems or doubts:
-            self.check(preparation, found if len(rows) == self.count <= _PROBED else None)
+            self.check(preparation, found if len(rows) == self.count <= self.probes else None)
         return prepared
 
     def check(
@@ -93,7 +94,7 @@ class RasterReader(ABC):
     ) -> None:
         """Refuse the data as a whole, if this model cannot take it."""
         if preparation not in self._accepted:
-            rows = seeded_sample(np.arange(self.count), _PROBED)
+            rows = seeded_sample(np.arange(self.count), self.probes)
             self._judge(*sample or self._prepare(rows, preparation))
             self._accepted.add(preparation)
 
@@ -124,7 +125,7 @@ class RasterReader(ABC):
             rows = np.flatnonzero(self._scene_of_row == key[1])
             doubts: list[Doubts] = []
             if 1 < len(rows) < self.count:
-                for _, loaded in self.load(seeded_sample(rows, _PROBED), preparation):
+                for _, loaded in self.load(seeded_sample(rows, self.probes), preparation):
                     if isinstance(loaded, Raster):
                         doubts += filter(None, [doubts_about(loaded, preparation)])
                     elif isinstance(loaded, Result):

@@ -20,7 +20,7 @@ from rgkeras.parallel import Mapper, in_order
 from rgkeras.tables.where import matching
 
 _TALLEST, _VALUES = 512, 6_000_000  # Of a window. A wide one suits a file stored in strips.
-_AT_ONCE = 180  # Pixels a side that the network takes.
+_AT_ONCE = 140  # Pixels a side that the network takes.
 _LEFT_OUT = len(STATUSES)
 
 
