@@ -11,15 +11,17 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 import rasterio
 from joblib import parallel_config
 from rasterio.windows import Window
 from scenes import Scene, row, scenes
+from sklearn.ensemble import RandomForestClassifier
 
 from rgkeras import api
-from rgkeras.tables.files import write_table
+from rgkeras.tables.files import read_table, write_table
 
 sys.path.append(str(Path(__file__).parents[1]))
 from timing import command, hardware, race
@@ -96,6 +98,17 @@ def simulate(data: Path, scene: Path, labels: Path) -> None:
     write_table(labels, [{"id": ids, "label": names}])
 
 
+def forest_seconds(scene: Path, labels: Path) -> float:
+    table = read_table(labels)
+    x, y = np.array([name.rpartition("#x")[2].split("_y") for name in table["id"]], int).T
+    with rasterio.open(scene) as file:
+        known = list(file.sample(zip(*file.xy(y, x), strict=True)))
+        strip = file.read(window=Window(0, 0, SIDE, 256)).reshape(file.count, -1)
+    fitted = RandomForestClassifier(random_state=0, n_jobs=-1).fit(known, table["label"])
+    pixels = np.ascontiguousarray(strip.T, np.float32)
+    return timeit(lambda: fitted.predict(pixels), number=1) * SIDE / 256
+
+
 def large(data: Path, work: Path) -> None:
     scene, labels, run = work / "large.tif", work / "large.csv", work / "large"
     if not labels.exists():
@@ -107,6 +120,7 @@ def large(data: Path, work: Path) -> None:
         ("predict", run, scene, "--out", run / "map.tif"),
     ):
         row(f"`{name}`", *(f"{each:.0f}" for each in command(name, *words)))
+    row("The forest, from a strip of 256 rows", f"{forest_seconds(scene, labels):.0f}", "")
 
 
 if __name__ == "__main__":
