@@ -14,7 +14,7 @@ expect.set_options(timeout=30_000)
 
 
 class Client(httpx.Client):
-    def __init__(self, link, who="ann", tab=None):
+    def __init__(self, link, who="alpha", tab=None):
         address, token = link.split("/?token=")
         params = {"token": token, "task": 0, "who": who, "tab": tab or who}
         # Without `verify`, no time goes on loading certificates that plain HTTP never needs.

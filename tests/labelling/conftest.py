@@ -46,6 +46,6 @@ def open_tab(browser):
         return context
 
     with ExitStack() as stack:
-        shared = new_context("ann")
+        shared = new_context("alpha")
         yield lambda link, view, who=None: Tab(new_context(who) if who else shared, link, view)
     assert not faults

@@ -10,8 +10,8 @@ from tests.serving.test_uploads import GREY, raster
 
 @pytest.fixture
 def people(site):
-    with Client(site.link, "ann") as ann, Client(site.link, "bo") as bo:
-        yield ann, bo
+    with Client(site.link, "alpha") as alpha, Client(site.link, "beta") as beta:
+        yield alpha, beta
 
 
 def test_every_confirmed_decision_outlives_kill_9(site, tmp_path):
@@ -54,31 +54,31 @@ def test_an_uploaded_example_reaches_no_other_file(site, tmp_path):
 
 
 def test_a_stale_tab_changes_nothing_and_a_repeat_changes_nothing_more(people):
-    ann, bo = people
-    one, two = ann.add("one"), ann.add("two")
-    tries = ((ann, one), (ann, one), (bo, one), (bo, two))
+    alpha, beta = people
+    one, two = alpha.add("one"), alpha.add("two")
+    tries = ((alpha, one), (alpha, one), (beta, one), (beta, two))
     assert [tab.decide(c, "FRI/00.png").status_code for tab, c in tries] == [200, 200, 409, 409]
-    assert bo.decide(two, "FRI/02.png", "FRI/00.png").status_code == 409
-    assert bo.ask("undo", {}, act=ann.ask("state").json()["undo"]["act"]).status_code == 409
-    assert [row["value"] for row in ann.table("log")] == ["one", "two", "one"]
+    assert beta.decide(two, "FRI/02.png", "FRI/00.png").status_code == 409
+    assert beta.ask("undo", {}, act=alpha.ask("state").json()["undo"]["act"]).status_code == 409
+    assert [row["value"] for row in alpha.table("log")] == ["one", "two", "one"]
     rename = {"kind": "class", "of": one}
-    assert ann.ask("rename", rename | {"name": "uno"}).status_code == 200
-    assert bo.ask("rename", rename | {"name": "eins"}).status_code == 409
-    assert bo.ask("remove", {"kind": "class", "of": two, "into": one}).status_code == 409
+    assert alpha.ask("rename", rename | {"name": "uno"}).status_code == 200
+    assert beta.ask("rename", rename | {"name": "eins"}).status_code == 409
+    assert beta.ask("remove", {"kind": "class", "of": two, "into": one}).status_code == 409
 
 
 def test_an_undo_leaves_what_others_have_built_on(people):
-    ann, bo = people
-    one, two = ann.add("one"), bo.add("two")
-    ann.decide(one, "FRI/00.png", "FRI/02.png")
-    bo.decide(two, "FRI/00.png", was=one[0])
-    bo.decide(one, "FRI/04.png")
-    assert [(told := ann.undo())["undone"], told["kept"], ann.undo()["kept"]] == [1, 1, 1]
-    assert ann.labels() == {"FRI/00.png": "two", "FRI/04.png": "one"}
+    alpha, beta = people
+    one, two = alpha.add("one"), beta.add("two")
+    alpha.decide(one, "FRI/00.png", "FRI/02.png")
+    beta.decide(two, "FRI/00.png", was=one[0])
+    beta.decide(one, "FRI/04.png")
+    assert [(told := alpha.undo())["undone"], told["kept"], alpha.undo()["kept"]] == [1, 1, 1]
+    assert alpha.labels() == {"FRI/00.png": "two", "FRI/04.png": "one"}
 
-    bo.ask("remove", {"kind": "class", "of": one})
-    ann.add("One")
-    assert bo.undo()["undone"] == 0 and ann.labels() == {"FRI/00.png": "two"}
+    beta.ask("remove", {"kind": "class", "of": one})
+    alpha.add("One")
+    assert beta.undo()["undone"] == 0 and alpha.labels() == {"FRI/00.png": "two"}
 
 
 def test_names_that_a_table_could_not_keep_apart_are_refused(site):

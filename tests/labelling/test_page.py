@@ -166,7 +166,7 @@ def test_every_decision_is_reviewed_by_the_keyboard_alone(site, classes, galaxie
     tab.press("z")
     assert site.client.labels() == expected
     tab.at("#review-which").select_option("all")
-    tab.at("#review-who").select_option(label="By ann")
+    tab.at("#review-who").select_option(label="By alpha")
     expect(tab.at("figcaption:visible")).to_have_text(["FRII"] * 4)
 
 

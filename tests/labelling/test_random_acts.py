@@ -45,7 +45,7 @@ class Notebook:
 
 def test_the_log_the_screens_and_the_download_agree(site, open_tab):
     chance, book, new_names = random.Random(3), Notebook(), (f"c{n}" for n in count())
-    tabs = {who: open_tab(site.link, "label", who) for who in ("ann", "bo", "cy")}
+    tabs = {who: open_tab(site.link, "label", who) for who in ("alpha", "beta", "gamma")}
 
     def add(who, tab):
         tab.add_classes(name := next(new_names))

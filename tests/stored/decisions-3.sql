@@ -5,9 +5,9 @@ CREATE TABLE acts (
     time TEXT DEFAULT CURRENT_TIMESTAMP, what TEXT DEFAULT '', undoes INTEGER);
 INSERT INTO "acts" VALUES(0,'','','','',NULL);
 INSERT INTO "acts" VALUES(1,'','','2027-01-06 07:03:42','',NULL);
-INSERT INTO "acts" VALUES(2,'ann','1234','2027-01-08 21:37:29','bent renamed curved',NULL);
-INSERT INTO "acts" VALUES(3,'ann','1234','2027-01-08 21:37:29','curved removed',NULL);
-INSERT INTO "acts" VALUES(4,'ann','1234','2027-01-08 21:37:29','undid curved removed',3);
+INSERT INTO "acts" VALUES(2,'alpha','1234','2027-01-08 21:37:29','bent renamed curved',NULL);
+INSERT INTO "acts" VALUES(3,'alpha','1234','2027-01-08 21:37:29','curved removed',NULL);
+INSERT INTO "acts" VALUES(4,'alpha','1234','2027-01-08 21:37:29','undid curved removed',3);
 CREATE TABLE changes (
     turn INTEGER PRIMARY KEY, act INTEGER, task INTEGER, id TEXT, mark BLOB, value, was,
     picked TEXT DEFAULT '');

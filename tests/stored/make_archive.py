@@ -47,12 +47,15 @@ def store_everything():
         found=api.search("index", pixels[:2], 3, plain=True)["id"],
     )
 
-    decisions, ann = Decisions(log := Log(Path(FILE))), Author("ann", "tab")
-    bent, search = decisions.add(ann, CLASSES_NAMED, "bent"), decisions.add(ann, SEARCHES, "rings")
-    decisions.decide(ann, LABELLING, bent, {"kept": None}, "chosen")
-    decisions.decide(ann, LABELLING, bent, {"undone": None}, "chosen")
-    decisions.undo(ann, decisions.ledger.revision, ())
-    decisions.decide(ann, search, APPROVED, {"found": None}, "searched")
+    decisions, alpha = Decisions(log := Log(Path(FILE))), Author("alpha", "tab")
+    bent, search = (
+        decisions.add(alpha, CLASSES_NAMED, "bent"),
+        decisions.add(alpha, SEARCHES, "rings"),
+    )
+    decisions.decide(alpha, LABELLING, bent, {"kept": None}, "chosen")
+    decisions.decide(alpha, LABELLING, bent, {"undone": None}, "chosen")
+    decisions.undo(alpha, decisions.ledger.revision, ())
+    decisions.decide(alpha, search, APPROVED, {"found": None}, "searched")
     Examples(log).add(search, "example.png", np.arange(3), pixels[0])
 
 
