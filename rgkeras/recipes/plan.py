@@ -73,7 +73,8 @@ def make_plan(
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"--seed must lie from 0 to {MAX_SEED:,}; got {seed}.")
     if pretrained:
-        return _continued(pretrained, name, settings or {}, seed)
+        plan = _continued(pretrained, name, settings or {}, seed)
+        return replace(plan, preparation=_knowing_tiles(plan.preparation, images))
     native = images.preparation()
     recipe, reason = (named_recipe(name), "") if name else default_recipe(native)
     recipe = recipe.with_settings(settings := settings or {})
@@ -84,6 +85,18 @@ def make_plan(
     elif native.bands == GREY and not native.statistics:
         native = RGB.resized(native.size)
     return Plan(recipe, recipe.adapt(native), seed)
+
+
+def _knowing_tiles(settled: Preparation, images: ImageSet) -> Preparation:
+    """A featuriser of whole pictures must learn how these were cut, to cut other scenes alike."""
+    if settled.tile or settled.footprint or not images.columns.keys() >= {"x", "width"}:
+        return settled
+    own = images.preparation()
+    return (
+        replace(settled, tile=own.tile, footprint=own.footprint, resolution=own.resolution)
+        if own.tile
+        else settled
+    )
 
 
 def _continued(pretrained: Model, name: str | None, settings: Mapping[str, Any], seed: int) -> Plan:

@@ -12,6 +12,7 @@ from rgkeras.files import cache_dir
 from rgkeras.inference.model import load_model
 from rgkeras.recipes.earth.feature_cache import FeatureCache
 from tests.backbones import save_dinov2, save_resnet, save_scenes, save_vit
+from tests.data.earth_files import noise, save_raster
 
 
 @pytest.fixture(scope="module")
@@ -152,3 +153,11 @@ def test_the_default_backbone_on_real_scenes(tmp_path, real_data):
             shutil.copy(path, tmp_path / "scenes" / name)
     metrics = api.train(tmp_path / "scenes", tmp_path / "run", labels=8)
     assert metrics["hidden"]["accuracy"] > 0.85
+
+
+def test_tiles_learnt_from_a_featuriser_of_pictures_are_cut_again(featuriser, tmp_path):
+    scene = save_raster(tmp_path / "scene.tif", noise(3, 64, 96))
+    ids = open_data(scene, tile=32).ids
+    labels = {"id": ids[:4], "label": [*"abab"]}
+    api.train(scene, tmp_path / "run", labels=labels, tile=32, start_from=featuriser)
+    assert api.predict(tmp_path / "run", scene)["id"].tolist() == ids.tolist()
