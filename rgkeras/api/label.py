@@ -20,6 +20,7 @@ from rgkeras.inference.model import Model, load_model
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.inference.versions import SHIPPED, model_folder
 from rgkeras.recipes.opening import open_to_learn
+from rgkeras.recipes.origin import can_start_from
 from rgkeras.serving.server import Server
 
 
@@ -74,7 +75,8 @@ def label(
                 "with another --out."
             )
         images = on_the_map(open_data(data, model.preparation, **options))
-        app = labelling_app(Workbench(out, decisions, model, images, data, options), token)
+        bench = Workbench(out, decisions, model, images, data, options, can_start_from(model))
+        app = labelling_app(bench, token)
         server = Server(app, listener, f"/?token={token}", held.pop_all())
     how = "press Ctrl+C here" if provenance.command() else "call `stop()` on the result"
     log.info(f"Open {server.url} and {how} when you are done.")

@@ -33,6 +33,7 @@ class Workbench:
         images: ImageSet,
         data: Data,
         options: DataOptions,
+        is_start: bool = False,
     ) -> None:
         store = Store.for_model(folder / "index", model)
         mark_decisions(log, images, store)
@@ -46,7 +47,7 @@ class Workbench:
         )
         self.layout = stored_layout(self.archive, folder / "layout.npz")
         self.maps = maps_of(self.archive, self.layout)
-        subject = Subject.of(images, model, data, options)
+        subject = Subject.of(images, model, data, options, is_start)
         self.finisher = Finisher(folder / "models", subject, self.archive, self.ledger)
         self._quick: dict[tuple[int, int], QuickModel] = {}
 

@@ -11,7 +11,6 @@ from rgkeras.data.open import Data
 from rgkeras.data.options import DataOptions
 from rgkeras.files import fingerprint
 from rgkeras.inference.model import Model
-from rgkeras.recipes.origin import can_start_from
 from rgkeras.report.next_step import as_typed
 
 
@@ -32,9 +31,12 @@ class Subject:
     is_map: bool
 
     @classmethod
-    def of(cls, images: ImageSet, model: Model, data: Data, options: DataOptions) -> Self:
+    def of(
+        cls, images: ImageSet, model: Model, data: Data, options: DataOptions, is_start: bool
+    ) -> Self:
+        """`is_start` says whether `train --from` takes the model."""
         start = []
-        if can_start_from(model):
+        if is_start:
             start = ["--from", str(model.folder)]
         elif images.is_of_points:
             start = ["--recipe", model.metadata["recipe"]]
