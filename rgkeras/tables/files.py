@@ -68,7 +68,7 @@ def check_table_suffix(path: Path, also: Iterable[str] = ()) -> None:
     """Refuse a format that `write_table` lacks, unless it is in `also`, before any work is done."""
     known = [*_SEPARATORS, *_ASTROPY_FORMATS, *also]
     if path.suffix.lower() not in known:
-        raise InputError(f"{path}: cannot write this format; end the name in {listed(known, 12)}.")
+        raise InputError(f"{path}: cannot write this format; end the name in {listed(known, 20)}.")
 
 
 def write_table(path: PathLike, chunks: Iterable[Table], about: About | None = None) -> None:

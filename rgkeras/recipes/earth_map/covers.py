@@ -85,7 +85,6 @@ def learn_covers(cells: Pixels, count: int, seed: int) -> Covers:
 def feature_scales(colours: int, covers: int) -> Array:
     """What makes the features of `Surroundings` one unit vector."""
     weights = _weights(colours)
-    pairs = zip(weights.roughness, weights.cover, strict=True)
-    each = [[_LEVEL] * (2 + colours), *([rough] * 2 + [cover] * covers for rough, cover in pairs)]
+    shares = np.repeat(np.transpose([weights.roughness, weights.cover]), [2, covers], axis=1)
     total = _LEVEL + sum(weights.roughness) + sum(weights.cover)
-    return np.sqrt(np.concatenate(each) / total).astype(np.float32)
+    return np.sqrt(np.append(np.full(2 + colours, _LEVEL), shares) / total).astype(np.float32)
