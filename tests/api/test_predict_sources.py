@@ -82,7 +82,7 @@ def test_counts_are_of_sources_and_the_table_says_how_it_was_made(survey, tmp_pa
         ("--out a.reg --regions ./other/../a.reg", "two outputs"),
         ("--out a.csv --regions a.txt", "end the name in .reg"),
         ("--out a.csv --gallery a.png", "end the name in .html"),
-        ("--out a.xlsx", ".tif, .tiff, .gpkg, .geojson, .shp, .reg"),
+        ("--out a.xlsx", ".tif, .tiff, .gpkg, .shp, .geojson, .reg"),
     ],
 )
 def test_no_output_replaces_an_input_or_another(survey, tmp_path, monkeypatch, cli, outputs, cause):

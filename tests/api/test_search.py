@@ -187,7 +187,7 @@ def test_refusals(archive, index, pixels, radio_run, tmp_path):
         (lambda: api.index(MODEL, archive, other), "is not an index"),
         (lambda: api.search(archive, "7"), "is not an index"),
         (lambda: api.search(index, "no-such-id"), "no-such-id"),
-        (lambda: api.search(index, "7", where="id != '7'"), "--where would do nothing to ids"),
+        (lambda: api.search(index, "7", where="id != '7'"), "`where` would do nothing to ids"),
         (lambda: api.search(index, 0 * pixels[:1]), "is blank"),
     ]:
         with pytest.raises(InputError, match=message):
