@@ -64,7 +64,10 @@ class Method(keras.Model):
         with tape:
             scaled = self.optimizer.scale_loss(loss / replicas())
         weights = self.trainable_weights
-        self.optimizer.apply(tape.gradient(scaled, weights), weights)
+        gradients = tape.gradient(scaled, weights)
+        if replicas() > 1 and isinstance(self.optimizer, keras.optimizers.LossScaleOptimizer):
+            gradients = _with_any_overflow(gradients)
+        self.optimizer.apply(gradients, weights)
 
     def track(self, batch: Tensor, loss: Tensor, **measures: Tensor) -> dict[str, Tensor]:
         """Add a batch to the running means, and return the logs."""
@@ -81,6 +84,14 @@ class Method(keras.Model):
 
     def _without(self, idle: set[str]) -> dict[str, Tensor]:
         return {n: value for n, value in super().get_metrics_result().items() if n not in idle}
+
+
+def _with_any_overflow(gradients: list[Tensor]) -> list[Tensor]:
+    """NaN on every replica if any has overflowed. Keras asks only the first whether to skip."""
+    norm = tf.linalg.global_norm(gradients)
+    zero_or_nan = tf.where(tf.math.is_finite(norm), 0.0, float("nan"))
+    anywhere = tf.distribute.get_replica_context().all_reduce("sum", zero_or_nan)
+    return [each if each is None else each + anywhere for each in gradients]
 
 
 def replicas() -> int:
