@@ -6,20 +6,19 @@ from sklearn.model_selection import cross_val_predict
 from rgkeras.heads.cross_validation import Validated
 from rgkeras.heads.pseudo_labels import HeadFixMatch
 from rgkeras.heads.ridge import KernelFeatures, label_weights, left_out_scores, ridge_head
-from rgkeras.recipes.radio.recipe import Radio
+
+RIDGE = 0.3
 
 
 def fit(vectors, labels, classes):
-    return ridge_head(vectors, labels, label_weights(labels, classes), classes, Radio().ridge)
+    return ridge_head(vectors, labels, label_weights(labels, classes), classes, RIDGE)
 
 
 def test_the_head_is_weighted_ridge_regression(clusters):
     vectors, labels = clusters([40, 10, 5], noise=2)
     weights = label_weights(labels, 3)
     np.testing.assert_allclose(np.bincount(labels, weights) / 55, np.array([60, 30, 25]) / 115)
-    plain = Ridge(Radio().ridge, fit_intercept=False).fit(
-        vectors, np.eye(3)[labels] - 1 / 3, weights
-    )
+    plain = Ridge(RIDGE, fit_intercept=False).fit(vectors, np.eye(3)[labels] - 1 / 3, weights)
     expected = plain.predict(vectors) + 1 / 3
     np.testing.assert_allclose(fit(vectors, labels, 3)(vectors), expected, atol=1e-4)
 
@@ -55,7 +54,7 @@ def test_fixmatch_gains_from_clusters_however_lopsided(clusters, sizes):
         vectors, truth = clusters(sizes, noise=1.7, seed=seed)
         known = few_labels(truth, 3, 3)
         first = fit(vectors[known], truth[known], 3)
-        fixmatch = HeadFixMatch(vectors, vectors, ridge=0.3, threshold=0.5, pool_weight=0.5)
+        fixmatch = HeadFixMatch(vectors, vectors, ridge=RIDGE, threshold=0.5, pool_weight=0.5)
         second = fixmatch.refit(first, vectors[known], truth[known])
         right = [head(vectors).argmax(axis=1) == truth for head in (first, second)]
         gains += [
