@@ -53,20 +53,16 @@ class Audit:
 
         Each gets a few points, and then more for its area and its doubt, as in Neyman's allocation.
         """
-        random, groups = (
-            np.random.default_rng(seed),
-            [np.flatnonzero(called == at) for at in range(len(areas))],
-        )
-        right = np.array([confidence[group].mean() if len(group) else 0 for group in groups]).clip(
-            0.5, 0.9
-        )
+        groups = [np.flatnonzero(called == at) for at in range(len(areas))]
+        right = np.clip([confidence[each].mean() if len(each) else 0 for each in groups], 0.5, 0.9)
         need, shares = areas * np.sqrt(right * (1 - right)), np.zeros(len(areas), int)
-        fewest, most = min(_A_STRATUM, count // (2 * len(areas))), np.array(list(map(len, groups)))
+        fewest = max(min(_A_STRATUM, count // (2 * len(areas))), 1)
+        most = np.array(list(map(len, groups)))
         for _ in range(count):
-            gains = np.where(shares < max(fewest, 1), 1 + areas.sum() / (1 + shares), 0) + need / (
-                shares + 0.5
-            )
+            urgency = np.where(shares < fewest, 1 + areas.sum() / (1 + shares), 0)
+            gains = urgency + need / (shares + 0.5)
             shares[np.where(shares < most, gains, -1).argmax()] += 1
+        random = np.random.default_rng(seed)
         strata = random.permutation(np.repeat(np.arange(len(areas)), shares))
         return cls(_rows(groups, strata, random), strata, areas)
 

@@ -7,10 +7,9 @@ import numpy as np
 
 from rgkeras.arrays import Array
 from rgkeras.data.preparation import Preparation
-from rgkeras.data.rasters import band_statistics
 from rgkeras.data.rasters.bands import Bands
 from rgkeras.data.rasters.ground import usual_ground
-from rgkeras.data.rasters.raster import Raster
+from rgkeras.data.rasters.raster import Raster, with_measured_bands
 
 type _Layout = tuple[Bands, tuple[int, ...], bool]
 
@@ -31,17 +30,13 @@ def for_a_map(suited: Preparation, squares: Iterable[tuple[Raster, bool]]) -> Pr
         return None
     bands, used, is_eight_bit = layout = max(found, key=lambda layout: len(found[layout]))
     samples, labelled = zip(*found[layout], strict=True)
-    chosen = bands.take(used)
     # Even 8-bit pictures are stretched, so that every map's network sees like values.
-    colour = [used[channel] for channel in chosen.colour or ()]
-    statistics = band_statistics.measure(samples, bands.names, colour, eight_bit=False)
+    measured = with_measured_bands(suited, bands, used, samples, eight_bit=False)
+    assert measured.statistics
     return replace(
-        suited,
-        bands=chosen.names,
-        colour=chosen.colour,
-        measures=chosen.measures,
+        measured,
         footprint=None,
         tile=None,
-        statistics=replace(statistics, eight_bit=is_eight_bit),
+        statistics=replace(measured.statistics, eight_bit=is_eight_bit),
         ground=usual_ground(*(np.concatenate(each)[:, list(used)] for each in (samples, labelled))),
     )

@@ -216,15 +216,26 @@ def preparation_for(rasters: Iterable[Raster], is_radio: bool = False) -> Prepar
     pixels = [each.pixels for each in samples if each.layout == layout and len(each.pixels)]
     if not pixels:
         raise InputError("The images are blank, or one band is; choose others with --bands.")
+    measured = with_measured_bands(ground, bands, used, pixels, eight_bit)
+    return replace(measured, is_reflectance=is_reflectance)
+
+
+def with_measured_bands(
+    preparation: Preparation,
+    bands: Bands,
+    used: Sequence[int],
+    samples: Sequence[band_statistics.Values],
+    eight_bit: bool,
+) -> Preparation:
+    """It takes the `used` of these bands, and has the statistics of these samples of them all."""
+    chosen = bands.take(used)
     colour = [used[channel] for channel in chosen.colour or ()]
-    statistics = band_statistics.measure(pixels, bands.names, colour, eight_bit)
     return replace(
-        ground,
+        preparation,
         bands=chosen.names,
         colour=chosen.colour,
         measures=chosen.measures,
-        is_reflectance=is_reflectance,
-        statistics=statistics,
+        statistics=band_statistics.measure(samples, bands.names, colour, eight_bit),
     )
 
 

@@ -47,9 +47,7 @@ def write_scene_map(
             write_map(scratch, scene, model.classes, counted(windows))
         write_legend(out, model.classes)
     found = {
-        name: count
-        for name, count in zip(model.classes, labels[1:].tolist(), strict=False)
-        if count
+        name: count for name, count in zip(model.classes, labels[1:].tolist(), strict=True) if count
     }
     return {"labels": found, "statuses": dict(+statuses), "counted": "pixels"}
 
@@ -93,15 +91,8 @@ def _of_pixels(
     mapping: Mapping, journal: Journal, mapper: Mapper, statuses: Counter[str]
 ) -> Windows:
     for mapped in mapping.resumed(journal, mapper):
-        statuses.update(
-            dict(
-                zip(
-                    STATUSES.tolist(),
-                    counts_of(mapped.status, len(STATUSES)).tolist(),
-                    strict=False,
-                )
-            )
-        )
+        counts = counts_of(mapped.status, len(STATUSES)).tolist()
+        statuses.update(dict(zip(STATUSES.tolist(), counts, strict=True)))
         yield mapped.box, mapped.bands
 
 
