@@ -1,12 +1,14 @@
 """The network of Tang, Scaife & Leahy (2019), as Slijepcevic et al. (2022) ran it in PyTorch."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
 import numpy as np
 from keras import layers, ops
+from numpy.lib.stride_tricks import sliding_window_view
 
-from rgkeras.arrays import Tensor
+from rgkeras.arrays import Array, Tensor
 from rgkeras.networks.batch_norm import BatchNorm
 
 
@@ -25,14 +27,25 @@ class TangStem(layers.Layer):
     idle. So neighbouring columns are folded into channels, and the kernel is copied at each
     column's offset: the same sums, in a shape that runs at full width. Pooling then comes before
     the bias and ReLU, with which it commutes.
+
+    Args:
+        field: The rows and columns of a whole image. A smaller one then stands for the centre of
+            an image that is otherwise black, and costs only its own share of the arithmetic.
     """
 
     KERNEL, FILTERS = 11, 6
 
-    def __init__(self, mean: float = 0.0, deviation: float = 1.0, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        mean: float = 0.0,
+        deviation: float = 1.0,
+        field: tuple[int, int] | None = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         self.mean = mean
         self.deviation = deviation
+        self.field = field
 
     def build(self, input_shape: tuple[int, ...]) -> None:
         shape = (self.KERNEL, self.KERNEL, input_shape[-1], self.FILTERS)
@@ -41,36 +54,76 @@ class TangStem(layers.Layer):
         self.bias = self.add_weight((self.FILTERS,), bias, name="bias")
 
     def call(self, images: Tensor) -> Tensor:
-        _, rows, columns, bands = images.shape
-        _, out_rows, out_columns, _ = self.compute_output_shape(images.shape)
-        # A wider fold multiplies more zeros, which pays only on the wide lanes of 16-bit hardware.
-        fold = 4 if self.compute_dtype == "float32" else 8
-        pairs = fold // 2
-        taps = -(-(self.KERNEL + fold - 1) // fold)
-        blocks = -(-out_columns // pairs)
-        width = (blocks + taps - 1) * fold
+        _, *size, bands = images.shape
+        _, rows, columns, _ = self.compute_output_shape(images.shape)
+        field = self.field or size
+        if min(spare := np.subtract(field, size)) < 0:
+            raise ValueError(f"`images` must fit in {tuple(field)} pixels; got {tuple(size)}.")
+        corner = 1 + spare // 2
+        # Only the outputs from `first` up to `last` see any of `images`.
+        first = np.maximum((corner - self.KERNEL + 1) // 2, 0)
+        last = np.minimum((corner + size + 1) // 2, (rows, columns))
+        inside = np.pad(np.ones((*field, bands)), ((1, 1), (1, 1), (0, 0)))
+        black = -self.mean * inside[2 * first[0] :, 2 * first[1] :]
+        sums = self._pooled_sums(images, black, corner - 2 * first, (last - first).tolist())
 
-        lines = ops.reshape(images, (-1, rows, columns * bands)) - self.mean
-        lines = ops.pad(lines, ((0, 0), (1, 1), (bands, (width - columns - 1) * bands)))
-        folded = ops.reshape(lines, (-1, rows + 2, width // fold, fold * bands))
+        # Rows stay flat, because broadcasting along six channels is several times slower.
+        offsets = ops.tile(self.bias, (columns,))
+        if any(last - first < (rows, columns)):
+            sums = _placed(sums, first * (1, self.FILTERS), (rows, columns * self.FILTERS))
+            unseen = np.ones((rows, columns, 1), bool)
+            unseen[first[0] : last[0], first[1] : last[1]] = False
+            offsets += ops.reshape(ops.where(unseen, self._black_sums(field), 0), (rows, -1))
+        return ops.reshape(ops.relu(sums + offsets), (-1, rows, columns, self.FILTERS))
+
+    def _pooled_sums(
+        self, images: Tensor, ground: Array, corner: Array, outputs: list[int]
+    ) -> Tensor:
+        """So many rows and columns of them, for `images` added to `ground` at `corner`."""
+        (_, rows, columns, bands), (out_rows, out_columns) = images.shape, outputs
+        # A wider fold multiplies more zeros, which pays only on the wide lanes of 16-bit hardware.
+        fold, stride = (2, 2) if self.compute_dtype == "float32" else (8, 1)
+        pairs = fold * stride // 2
+        taps = -(-(self.KERNEL + 2 * pairs - 1) // fold)
+        blocks = -(-out_columns // pairs)
+        height, width = 2 * out_rows + self.KERNEL - 1, ((blocks - 1) * stride + taps) * fold
+
+        ground = np.pad(ground, ((0, 0), (0, width), (0, 0)))[:height, :width].reshape(height, -1)
+        lines = ops.reshape(images, (-1, rows, columns * bands))
+        lines = _placed(lines, corner * (1, bands), ground.shape)
+        lines += ops.cast(ground, self.compute_dtype)
+        folded = ops.reshape(lines, (-1, height, width // fold, fold * bands))
 
         # Even offsets, then odd ones, so that the two columns of a pooling pair lie side by side.
-        offsets = [*range(0, fold, 2), *range(1, fold, 2)]
+        offsets = [*range(0, 2 * pairs, 2), *range(1, 2 * pairs, 2)]
         shifts = np.stack([np.eye(self.KERNEL, taps * fold, offset) for offset in offsets])
         shifts = ops.cast(shifts / self.deviation, self.compute_dtype)
         kernel = ops.einsum("yxbf,oxw->ywbof", self.kernel, shifts)
-        kernel = ops.reshape(kernel, (self.KERNEL, taps, fold * bands, fold * self.FILTERS))
+        kernel = ops.reshape(kernel, (self.KERNEL, taps, fold * bands, -1))
 
-        sums = ops.conv(folded, kernel)
-        sums = ops.reshape(sums, (-1, sums.shape[1], 2 * blocks, pairs * self.FILTERS))
-        pooled = ops.relu(ops.max_pool(sums, 2, 2) + ops.tile(self.bias, (pairs,)))
-        lines = ops.reshape(pooled, (-1, out_rows, blocks * pairs * self.FILTERS))
-        lines = ops.slice(lines, (0, 0, 0), (-1, out_rows, out_columns * self.FILTERS))
-        return ops.reshape(lines, (-1, out_rows, out_columns, self.FILTERS))
+        sums = ops.conv(folded, kernel, (1, stride))
+        sums = ops.reshape(sums, (-1, 2 * out_rows, 2 * blocks, pairs * self.FILTERS))
+        lines = ops.reshape(ops.max_pool(sums, 2, 2), (-1, out_rows, blocks * pairs * self.FILTERS))
+        return ops.slice(lines, (0, 0, 0), (-1, out_rows, out_columns * self.FILTERS))
+
+    def _black_sums(self, field: Sequence[int]) -> Tensor:
+        """Pooled, for a black image. They vary only where the kernel overlaps the padding."""
+        down, across = (
+            ops.cast(sliding_window_view(np.pad(np.ones(side), 1), self.KERNEL), self.compute_dtype)
+            for side in field
+        )
+        sums = ops.einsum("ry,cx,yxf->rcf", down, across, ops.sum(self.kernel, axis=2))
+        return ops.max_pool(sums[None] * (-self.mean / self.deviation), 2, 2)[0]
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
-        batch, rows, columns, _ = input_shape
-        return batch, (rows + 3 - self.KERNEL) // 2, (columns + 3 - self.KERNEL) // 2, self.FILTERS
+        rows, columns = ((side + 3 - self.KERNEL) // 2 for side in self.field or input_shape[1:3])
+        return input_shape[0], rows, columns, self.FILTERS
+
+
+def _placed(lines: Tensor, corner: Array, shape: tuple[int, ...]) -> Tensor:
+    """(batch, rows, columns) put at `corner` among zeros of this shape."""
+    after = np.subtract(shape, corner) - tuple(lines.shape[1:])
+    return ops.pad(lines, [(0, 0), *zip(corner.tolist(), after.tolist(), strict=True)])
 
 
 def _convolve(x: Tensor, filters: int, size: int, stride: int = 1) -> Tensor:
@@ -85,9 +138,12 @@ def _convolve(x: Tensor, filters: int, size: int, stride: int = 1) -> Tensor:
 def tang_encoder(
     shape: tuple[int, int, int] = (150, 150, 1), mean: float = 0.0, deviation: float = 255.0
 ) -> keras.Model:
-    """The five convolutions. At 150 pixels they give the 256 features of the Fréchet distance."""
-    images = keras.Input(shape)
-    x = TangStem(mean, deviation)(images)
+    """The five convolutions. At 150 pixels they give the 256 features of the Fréchet distance.
+
+    An image smaller than `shape` stands for the centre of one that is otherwise black.
+    """
+    images = keras.Input((None, None, shape[2]))
+    x = TangStem(mean, deviation, shape[:2])(images)
     x = layers.MaxPooling2D(3, 2)(_convolve(x, 16, 5, stride=2))
     for filters in (24, 24, 16):
         x = _convolve(layers.ReLU()(x), filters, 3)

@@ -42,7 +42,8 @@ class Stage:
     def run(self, run: RunFolder) -> History:
         """Train from the last checkpoint, if there is one, to the end."""
         first_batch = next(iter(self.batches(0)))
-        self.method(keras.tree.map_structure(lambda x: x[:1], first_batch[0]))
+        # Two images, as oneDNN convolves a batch of one a thousand times more slowly.
+        self.method(keras.tree.map_structure(lambda x: x[:2], first_batch[0]))
         self.method.optimizer.build(self.method.trainable_weights)
 
         state = _State(self.method, run, self.name)

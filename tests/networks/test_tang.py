@@ -1,6 +1,7 @@
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 from scipy.signal import correlate2d
 
 from rgkeras.networks.batch_norm import BatchNorm
@@ -19,7 +20,7 @@ def test_has_the_published_number_of_parameters():
 def test_the_folded_stem_is_a_plain_convolution(shape, dtype):
     image = np.random.default_rng(0).uniform(0, 255, shape).astype("float32")
     stem = TangStem(mean=40.0, deviation=60.0, dtype=dtype)
-    ours = stem(image[None]).numpy()[0]
+    ours = stem(np.stack([image, image])).numpy()[0]
 
     padded = np.pad((image - 40) / 60, ((1, 1), (1, 1), (0, 0)))
     kernel, bias = stem.get_weights()
@@ -29,6 +30,33 @@ def test_the_folded_stem_is_a_plain_convolution(shape, dtype):
         rows, columns = np.array(active.shape) // 2
         pooled = active[: 2 * rows, : 2 * columns].reshape(rows, 2, columns, 2).max(axis=(1, 3))
         np.testing.assert_allclose(ours[..., f], pooled, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("field", "size"),
+    [((150, 150), (106, 106)), ((64, 51), (21, 30)), ((41, 40), (39, 4)), ((40, 40), (36, 36))],
+)
+def test_a_crop_stands_for_a_whole_image_that_is_otherwise_black(field, size):
+    random = np.random.default_rng(0)
+    crops = random.uniform(0, 255, (2, *size, 2)).astype("float32")
+    margins = [(spare // 2, spare - spare // 2) for spare in np.subtract(field, size)]
+    stem = TangStem(40.0, 60.0, field)
+    direction = random.normal(size=stem.compute_output_shape(crops.shape))
+
+    def output_and_gradients(images):
+        with tf.GradientTape() as tape:
+            output = stem(images)
+            loss = output * direction
+        return output, *tape.gradient(loss, stem.weights)
+
+    whole = output_and_gradients(np.pad(crops, [(0, 0), *margins, (0, 0)]))
+    for ours, expected in zip(output_and_gradients(crops), whole, strict=True):
+        np.testing.assert_allclose(ours, expected, atol=1e-4 * np.abs(expected).max())
+
+
+def test_an_image_beyond_the_field_is_refused():
+    with pytest.raises(ValueError, match=r"must fit in \(20, 20\) pixels; got \(20, 21\)"):
+        TangStem(field=(20, 20))(np.zeros((2, 20, 21, 1), "float32"))
 
 
 def test_fused_batch_norm_matches_keras():

@@ -26,16 +26,22 @@ class TangFixMatchTrainer(NetworkTrainer[TangFixMatch]):
         self.encoder = tang_encoder(self.preparation.shape, *moments)
         self.head = tang_head(self.encoder.output_shape[-1], len(subsets.classes))
         network = keras.Sequential([self.encoder, self.head])
-        weak, operations = self._views()
+        orientation, operations = self._views()
+        weak = Chain([orientation, self._crop()])
         if not len(subsets.pool):
             return Supervised(network, weak)
-        strong = Chain([weak, operations])
+        strong = Chain([orientation, operations])
         return FixMatch(
             network, weak, strong, recipe.threshold, recipe.pool_weight, recipe.pool_ratio
         )
 
     def embedding_of(self, pixels: Tensor) -> Tensor:
-        return self.encoder(DiscMask(self._radius)(pixels))
+        return self.encoder(self._crop()(DiscMask(self._radius)(pixels)))
+
+    def _crop(self) -> keras.Layer:
+        """To the square about the disc: the encoder need not convolve what is always black."""
+        margin = int(self.preparation.size / 2 - self._radius)
+        return keras.layers.Cropping2D(margin, dtype="float32")
 
     @property
     def _radius(self) -> float:
