@@ -24,7 +24,7 @@ from rgkeras.files import PathLike, output, refuse_to_overwrite, refuse_to_repla
 from rgkeras.inference.scan import scan_all
 from rgkeras.report.gallery import PAGE_SUFFIXES
 from rgkeras.search.index import Index
-from rgkeras.search.indexing import reopen_source, rows_of_components
+from rgkeras.search.indexing import deleted_rows, reopen_source, rows_of_components
 from rgkeras.search.ranking import from_feedback, like
 from rgkeras.search.store import Store
 from rgkeras.tables.columns import Table, listed
@@ -92,19 +92,23 @@ def search(
     if all(each.to_read is None for each in given):
         refuse_any_option(options, "ids of the index")
     (names, wanted), (_, unwanted) = (_examples(index, each, options, outputs) for each in given)
-    queries = names
-    with threadpool_limits(1):
+    queries = np.array([listed(names, 3)]) if together else names
+
+    @threadpool_limits.wrap(1)
+    def rank() -> list[tuple[Rows, Array]]:
         if together:
-            queries = np.array([listed(names, 3)])
-            found = [from_feedback(index, wanted, unwanted, k)]
-        elif plain:
-            found = [like(index, each, k, plain) for each in wanted]
-        else:
-            found = [from_feedback(index, each[None], unwanted, k) for each in wanted]
+            return [from_feedback(index, wanted, unwanted, k)]
+        if plain:
+            return [like(index, each, k, plain) for each in wanted]
+        return [from_feedback(index, each[None], unwanted, k) for each in wanted]
+
+    found = rank()
+    while index.hide(deleted_rows(index.store, _ids(index, found))):
+        found = rank()
     table = {
         "query": np.repeat(queries, [len(rows) for rows, _ in found]),
         "rank": np.concatenate([np.arange(len(rows)) + 1 for rows, _ in found]),
-        "id": index.store.ids(np.concatenate([rows for rows, _ in found])),
+        "id": _ids(index, found),
         "score": np.concatenate([scores for _, scores in found]),
     }
     if out is not None:
@@ -119,6 +123,10 @@ def search(
         with output(Path(sheet), overwrite) as scratch:
             write_sheet(scratch, table, index.store)
     return Results(table)
+
+
+def _ids(index: Index, found: Sequence[tuple[Rows, Array]]) -> Texts:
+    return index.store.ids(np.concatenate([rows for rows, _ in found]))
 
 
 def _to_label(results: Table, store: Store, out: PathLike) -> Iterator[Table]:

@@ -32,7 +32,7 @@ class Index:
         else:
             self._cells, self._file = _stored_cells(store), _cell_files(store)[-1]
         self._is_live = np.ones(len(store), bool)
-        self._is_live[retired] = False
+        self.hide(retired)
         self._places = np.empty(len(store), np.intp)
         self._places[self._cells.rows] = np.arange(len(store))
 
@@ -43,6 +43,11 @@ class Index:
     def total(self) -> int:
         """How many images a search can return."""
         return int(self._is_live.sum())
+
+    def hide(self, rows: Rows) -> bool:
+        """Keep these out of results. False if they were so already."""
+        were_live, self._is_live[rows] = self._is_live[rows].any(), False
+        return bool(were_live)
 
     def nearest(self, query: Array, count: int) -> Rows:
         """Best first. An approximate index may find fewer than many thousands."""

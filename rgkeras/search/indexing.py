@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -94,14 +94,40 @@ def _paths(data: str) -> set[str]:
     return set() if None in paths else paths
 
 
-def _check_again(store: Store, ids: Texts, data: str, options: str, mapper: Mapper) -> int:
-    """Of images that this command did not meet: they may be gone, or merely not chosen."""
+def _what_is_left(store: Store, data: str, options: str) -> ImageSet:
     present = json.loads(data)
     if isinstance(present, list) and len(present) > 1:
         present = list(filter(os.path.exists, present))
+    return reopen_source(store, json.dumps(present), options)
+
+
+def deleted_rows(store: Store, ids: Texts) -> Rows:
+    """If one of these images may have lost its file, the rows of all that its DATA has lost."""
+    sources: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for name, source in store.lookup(ids, "data", "options").items():
+        sources[source].append(name)
+    gone: list[str] = []
+    for (data, options), names in sources.items():
+        if _may_lack(data, names):  # Listing a whole archive is slow.
+            with suppress(InputError):  # An index may be used far from its DATA.
+                left = _what_is_left(store, data, options).ids.tolist()
+                gone += set(store.left_behind(data, options, 0).tolist()).difference(left)
+    return store.rows(gone)
+
+
+def _may_lack(data: str, ids: Sequence[str]) -> bool:
+    paths = list(map(Path, _paths(data)))
+    if folders := list(filter(Path.is_dir, paths)):
+        files = {name.partition("#x")[0] for name in ids}
+        return not all(any((folder / file).exists() for folder in folders) for file in files)
+    return len(paths) > 1 and not all(map(Path.exists, paths))
+
+
+def _check_again(store: Store, ids: Texts, data: str, options: str, mapper: Mapper) -> int:
+    """Of images that this command did not meet: they may be gone, or merely not chosen."""
     removed = 0
     with suppress(InputError):  # Nothing can be said of DATA that does not open.
-        whole = reopen_source(store, json.dumps(present), options)
+        whole = _what_is_left(store, data, options)
         removed = store.retire(np.setdiff1d(ids, whole.ids.tolist()), [data])
         if len(rest := whole[np.isin(whole.ids.tolist(), ids)]):
             source = store.source(data, options, whole.reader.fingerprint())

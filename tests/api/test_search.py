@@ -192,3 +192,16 @@ def test_refusals(archive, index, pixels, radio_run, tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             call()
+
+
+@pytest.mark.parametrize("as_folder", [True, False])
+def test_files_deleted_since_indexing_are_not_found(archive, pixels, tmp_path, as_folder):
+    files = sorted(archive.glob("*/*.png"))
+    api.index(MODEL, archive if as_folder else files, tmp_path / "index")
+    before = api.search(tmp_path / "index", pixels[0], 8)["id"].tolist()
+    for name in before[0], before[5]:
+        (archive / name).unlink()
+    after = api.search(tmp_path / "index", pixels[0], 5)["id"].tolist()
+    assert after == [*before[1:5], before[6]]
+    shutil.rmtree(archive)  # As when the index is copied to another machine.
+    assert api.search(tmp_path / "index", pixels[0], 8)["id"].tolist() == before
