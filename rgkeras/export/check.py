@@ -1,8 +1,9 @@
-"""Print how far an exported model is from the expected outputs.
+"""Print how far an exported model is from the outputs in the .npz on standard input.
 
 It runs as a script that knows nothing of rgkeras, just as a server would.
 """
 
+import io
 import sys
 
 import numpy as np
@@ -10,8 +11,8 @@ import onnxruntime
 import tensorflow as tf
 
 
-def largest_gap(version: str, expected_path: str) -> float:
-    expected = dict(np.load(expected_path))
+def largest_gap(version: str) -> float:
+    expected = dict(np.load(io.BytesIO(sys.stdin.buffer.read())))
     images, names = expected.pop("image"), list(expected)
     saved = tf.saved_model.load(version)
     session = onnxruntime.InferenceSession(f"{version}/model.onnx")

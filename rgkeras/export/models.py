@@ -1,10 +1,12 @@
 """A run's model as a SavedModel and as ONNX, both checked against Keras."""
 
+import io
 import json
+import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
+from subprocess import PIPE
 
 import keras
 import numpy as np
@@ -27,6 +29,31 @@ _IMAGES = 37
 
 def write_checked_models(run: RunFolder, model: Model, version: RunFolder) -> float:
     """Returns the largest difference from the Keras model's outputs."""
+    script = Path(__file__).with_name("check.py")
+    # It imports TensorFlow while the models are written, and then waits for what to expect.
+    with subprocess.Popen(
+        [sys.executable, "-P", script, version.path], stdin=PIPE, stdout=PIPE, stderr=PIPE
+    ) as check:
+        network = _write_models(run, model, version)
+        pixels, expected = _blobs(model.preparation.shape), io.BytesIO()
+        outputs = network.predict(pixels, batch_size=8, verbose=0)
+        np.savez(expected, image=pixels, **outputs)
+        printed, errors = check.communicate(expected.getvalue())
+    if check.returncode:
+        cause = errors.decode(errors="replace").strip().rpartition("\n")[2]
+        raise InputError(f"The exported model does not run ({cause}), so nothing was written.")
+    gap = float(printed)
+    if not gap <= TOLERANCE:
+        raise InputError(
+            f"The exported model differs from model.keras by {gap:.1g}, so nothing was written; "
+            "check that the run folder's files all come from one run."
+        )
+    if np.abs(model.run(pixels[:1]).embedding - outputs["embedding"][:1]).max() > TOLERANCE:
+        shutil.copyfile(run.onnx_model, version.reference_model)
+    return gap
+
+
+def _write_models(run: RunFolder, model: Model, version: RunFolder) -> keras.Model:
     trainer = trainer_class(model.metadata["recipe"])  # Its import registers the model's layers.
     with muted():
         network = load_keras_model(run)
@@ -38,32 +65,7 @@ def write_checked_models(run: RunFolder, model: Model, version: RunFolder) -> fl
         graph = trainer.exact_graph(network, run)
     onnx.helper.set_model_props(graph, {METADATA_KEY: json.dumps(model.metadata)})
     onnx.save(graph, version.onnx_model)
-    return _check(network, version.path, model.preparation.shape)
-
-
-def _check(network: keras.Model, version: Path, shape: tuple[int, ...]) -> float:
-    pixels = _blobs(shape)
-    with tempfile.TemporaryDirectory() as folder:
-        expected = Path(folder, "expected.npz")
-        np.savez(expected, image=pixels, **network.predict(pixels, batch_size=8, verbose=0))
-        command = [
-            sys.executable,
-            "-P",
-            str(Path(__file__).with_name("check.py")),
-            str(version),
-            str(expected),
-        ]
-        check = subprocess.run(command, capture_output=True, text=True, check=False)
-    if check.returncode:
-        cause = check.stderr.strip().rpartition("\n")[2]
-        raise InputError(f"The exported model does not run ({cause}), so nothing was written.")
-    gap = float(check.stdout)
-    if not gap <= TOLERANCE:
-        raise InputError(
-            f"The exported model differs from model.keras by {gap:.1g}, so nothing was written; "
-            "check that the run folder's files all come from one run."
-        )
-    return gap
+    return network
 
 
 def _blobs(shape: tuple[int, ...]) -> Pixels:

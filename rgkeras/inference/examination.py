@@ -4,17 +4,20 @@ from itertools import count
 
 import numpy as np
 
-from rgkeras.arrays import places_in
+from rgkeras.arrays import Array, places_in
 from rgkeras.console import counted
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Status
 from rgkeras.diagnostics.diagnosis import Archive, Diagnosis, Known
 from rgkeras.diagnostics.neighbours import unit
 from rgkeras.diagnostics.picking import Picked
 from rgkeras.errors import InputError
-from rgkeras.inference.model import Model
+from rgkeras.inference.model import Model, Outputs
+from rgkeras.inference.run_folder import RunFolder
 from rgkeras.inference.scan import CHUNK, Tally, scan
+from rgkeras.parallel import in_order
 
 SAMPLE, FEWEST = 20_000, 10
+_TWICE = 256  # Images that measure an offset.
 
 
 def examine(model: Model, images: ImageSet, tally: Tally, seed: int) -> tuple[Diagnosis, Rows]:
@@ -49,10 +52,21 @@ def examine(model: Model, images: ImageSet, tally: Tally, seed: int) -> tuple[Di
     )
     sampled = np.flatnonzero(turn[rows] < SAMPLE)
     order = np.argsort(turn[rows][sampled])
-    archive = Archive(
-        probabilities, is_ok, is_unfamiliar, trained_as, unit(sample[order]), sampled[order]
-    )
+    sample, sampled = sample[order], sampled[order]
+    sample += _offset_to_reference(model, images[rows[sampled[:_TWICE]]], sample[:_TWICE])
+    archive = Archive(probabilities, is_ok, is_unfamiliar, trained_as, unit(sample), sampled)
     return Diagnosis(model.classes, _known(model), archive, seed), rows
+
+
+def _offset_to_reference(model: Model, images: ImageSet, embeddings: Array) -> Array | float:
+    """8-bit arithmetic moves every embedding a little the same way, which would pass for shift."""
+    if not (graph := RunFolder(model.folder).reference_model).exists():
+        return 0
+    as_trained = Model(model.folder, graph)
+    parts = in_order(
+        lambda part: as_trained.run(part.read(model.preparation).pixels), images.chunks(32)
+    )
+    return np.mean(Outputs.joined(parts).embedding - embeddings, axis=0)
 
 
 def _known(model: Model) -> Known:

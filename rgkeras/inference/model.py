@@ -69,9 +69,9 @@ class Model:
         metadata: All that the file records, such as its `recipe` and `trained_on`.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, graph: Path | None = None) -> None:
         self.folder = folder
-        self.path = RunFolder(folder).onnx_model
+        self.path = graph or RunFolder(folder).onnx_model
         try:
             self._session = open_session(self.path)
             stored = self._session.get_modelmeta().custom_metadata_map[METADATA_KEY]

@@ -41,6 +41,8 @@ class RunFolder:
         self.path, self.report = path, path / "report.html"
         self.keras_model, self.onnx_model = path / "model.keras", path / "model.onnx"
         self.reference = path / "reference.npz"
+        # Only in an export whose graph answers otherwise than the one that made its reference.
+        self.reference_model = path / "reference.onnx"
         self.origin = path / "origin.json"  # Only in an export, which lacks the two records.
         self.tensorboard, self.checkpoints = path / "tensorboard", path / "checkpoints"
 

@@ -15,7 +15,9 @@ from fastapi.testclient import TestClient
 from rgkeras import api
 from rgkeras.data.open import open_data
 from rgkeras.errors import InputError
+from rgkeras.inference.examination import examine
 from rgkeras.inference.model import load_model
+from rgkeras.inference.scan import Tally
 from rgkeras.inference.versions import SHIPPED
 from rgkeras.recipes import RECIPES
 from rgkeras.serving.app import serving_app
@@ -60,6 +62,12 @@ def test_all_engines_agree(recipe, tmp_path, request):
             assert outputs.keys() == {"probabilities", "embedding"}
             for name, values in outputs.items():
                 np.testing.assert_allclose(values, expected[name], atol=1e-4)
+    assert (version / "reference.onnx").exists() == (recipe == "earth")
+    if recipe == "earth":  # Its 8-bit arithmetic must not pass for shift.
+        as_trained, as_exported = (each.run(pixels).embedding for each in (load_model(run), model))
+        compared = examine(model, images[:37], Tally(""), 0)[0].archive.sample
+        before, after = (each.mean(0) - as_trained.mean(0) for each in (as_exported, compared))
+        assert np.linalg.norm(after) < np.linalg.norm(before) / 4
     assert b"PyFunc" not in (version / "saved_model.pb").read_bytes()
     assert f"recipe `{recipe}`" in (version / "README.md").read_text()
     assert "a small picture of each" in (version / "README.md").read_text()
