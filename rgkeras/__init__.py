@@ -24,6 +24,7 @@ for _name, _value in {
     "TF_ENABLE_ONEDNN_OPTS": "1",  # Off by default on AMD processors, at seven times the cost.
     "TF_FORCE_GPU_ALLOW_GROWTH": "true",  # Or it takes all the memory, and ONNX Runtime has none.
     "TF_CPP_MIN_LOG_LEVEL": "3",
+    "TF2ONNX_CATCH_ERRORS": "FALSE",  # Or it copies the whole graph before each of its passes.
     "GDAL_CACHEMAX": "128",  # Megabytes. It would take a twentieth of the machine's memory.
     "ORT_DISABLE_TELEMETRY": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",

@@ -3,6 +3,8 @@
 Commands import the API only when they run, so that `--help` is instant.
 """
 
+import atexit
+import gc
 import io
 import sys
 from collections import Counter
@@ -51,6 +53,8 @@ def _refuse_repeats(command: Any, arguments: Sequence[str]) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Collecting the libraries' objects one by one at exit takes up to a second.
+    atexit.register(gc.freeze)
     show_log()
     if isinstance(sys.stdout, io.TextIOWrapper):  # A class may be beyond the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
