@@ -21,17 +21,24 @@ import mosaic
 import numpy as np
 import serving
 from PIL import Image
+from sources import finder
 from timing import Cost, apart, command, hardware, peak_megabytes
 
+import rgkeras
 from rgkeras import api
+from rgkeras.tables.files import read_table, write_table
 from tfds_builders.simulated_galaxies.simulation import CLASSES, simulate
 
 sys.path.append(str(Path(__file__).parents[1]))
+from tests.data.earth_files import save_raster
+from tests.data.maps_files import BANDS, landscape
+from tests.data.maps_files import CLASSES as COVERS
 from tests.fetching import services
 from tests.loopback import serving as stand_in
 from tests.servers import running
 
 SKY = 2027
+ROWS, PIXELS = 10, 500  # Of a catalogue, and of a scene, for each image of the other jobs.
 ONE_STEP = "--set=pretrain_epochs=1", "--set=pretrain_epoch_steps=1"
 Job = tuple[str, int, Callable[[], Cost]]
 
@@ -49,21 +56,74 @@ def make_inputs(images: int) -> None:
         ground = Image.fromarray(random.integers(0, 256, (*[8 + 24 * (index % 2)] * 2, 3), "u1"))
         ground.resize((256, 256)).save(f"scenes/{index % 2}/{index}.jpg")
     mosaic.simulate(Path(), 4000, [images], images // 4)
+    make_survey(images)
+    make_scene(round((PIXELS * images) ** 0.5))
 
 
-def in_python() -> Cost:
-    pixels, start = np.load("stack.npy"), time.perf_counter()
+def make_survey(sources: int) -> None:
+    """A mosaic of about so many, and a catalogue that is as dense as FIRST whatever its length."""
+    side = round((finder.PIXELS_A_SOURCE * sources) ** 0.5)
+    finder.write_mosaic(Path("survey.fits"), finder.simulated_sky(2000), side)
+    random, rows = np.random.default_rng(SKY), ROWS * sources
+    ra, dec = random.uniform(0, (rows / 90) ** 0.5, (2, rows)) + np.array([[150], [-10]])
+    major, flux = 5.4 + random.exponential(2, rows), 1 / random.random(rows)
+    shapes = {"Maj": major, "Min": np.full(rows, 5.4), "PA": random.uniform(0, 180, rows)}
+    table = {"RA": ra, "DEC": dec, "Total_flux": flux * major / 5.4, "Peak_flux": flux, **shapes}
+    write_table(Path("components.csv"), [table])
+    few = slice(max(sources // 100, 1))
+    write_table(Path("wanted.csv"), [{"RA": ra[few], "DEC": dec[few]}])
+
+
+def make_scene(side: int) -> None:
+    values, truth = landscape(side, side, SKY)
+    save_raster(Path("scene.tif"), values, names=BANDS)
+    np.save("truth.npy", truth.astype(np.uint8))
+    x, y = np.random.default_rng(SKY).integers(side, size=(2, 100))
+    label_pixels(
+        np.array([f"scene.tif#x{x}_y{y}" for x, y in zip(x, y, strict=True)]), "pixels.csv"
+    )
+
+
+def label_pixels(ids: np.ndarray, out: str) -> None:
+    x, y = np.array([name.partition("#x")[2].split("_y") for name in ids], int).T
+    write_table(Path(out), [{"id": ids, "label": np.take(COVERS, np.load("truth.npy")[y, x])}])
+
+
+def score_audit() -> Cost:
+    label_pixels(read_table(Path("areas/audit.csv"))["id"], "answers.csv")
+    return command("diagnose", "mapper", "scene.tif", "--out=areas", "--labels=answers.csv")
+
+
+def predict_array(pixels: np.ndarray) -> None:
     api.predict("mirabest", pixels)
+
+
+def fit_array(pixels: np.ndarray) -> None:
+    labels = np.full(len(pixels), -1)
+    labels[:20] = [simulate(SKY, index).label for index in range(20)]
+    rgkeras.Classifier(start_from="mirabest").fit(pixels, labels)
+
+
+def in_python(call: Callable[[np.ndarray], None]) -> Cost:
+    pixels, start = np.load("stack.npy"), time.perf_counter()
+    call(pixels)
     return Cost(time.perf_counter() - start, peak_megabytes(os.getpid()))
 
 
-def fetch(tiles: int) -> Cost:
+def fetch_tiles(tiles: int) -> Cost:
     with stand_in(services.gibs) as service:
         layer = next(iter(services.LAYERS))
         dates = f"2020-01-01..{np.datetime64('2020-01-01') + tiles - 1}"
         place = "--box=-18,27,-13.5,31.5", "--resolution=1000", f"--dates={dates}"
         return command(
             "fetch", "gibs", layer, *place, "--out=tiles", "--server", service.url, "--rate=100"
+        )
+
+
+def fetch_cutouts() -> Cost:
+    with stand_in(services.skyview) as service:
+        return command(
+            "fetch", "skyview", "wanted.csv", "--out=fetched", "--server", service.url, "--rate=100"
         )
 
 
@@ -102,7 +162,9 @@ def jobs(images: int, is_start_up: bool) -> Iterator[Job]:
 
     few, brief = max(images // 20, 8), ONE_STEP if is_start_up else ()
     yield run("pretrain", images, "pretrain pictures --out features", *brief)
-    yield run("train --from", images, "train pictures --from features --labels 20 --out run")
+    yield run(
+        "train --from mirabest", images, "train pictures --from mirabest --labels 20 --out run"
+    )
     yield run("train, earth", few, "train scenes --labels 4 --out earth")
     yield run("export", images, "export run --out models/mine")
     yield run("predict, prepared in a .npy", images, "predict mirabest stack.npy --out a.csv")
@@ -111,14 +173,30 @@ def jobs(images: int, is_start_up: bool) -> Iterator[Job]:
     rows = f"predict mirabest {images}.csv --image mosaic.fits"
     yield run("predict, catalogue rows", images, f"{rows} --out d.csv")
     yield run("predict, the same with --workers 2", images, f"{rows} --out e.csv --workers 2")
+    yield run(
+        "predict, a mosaic's sources", images, "predict mirabest survey.fits --mosaic --out f.csv"
+    )
+    yield run("sources, a mosaic", images, "sources survey.fits --mosaic --out found.csv")
+    yield run("sources, a catalogue", ROWS * images, "sources components.csv --out joined.csv")
     yield run("evaluate", images, "evaluate mirabest pictures")
     yield run("suggest", images, "suggest mirabest stack.npy -n 20 --out next.csv")
     yield run("diagnose", images, "diagnose mirabest pictures --out check")
     yield run("index", images, "index mirabest pictures --out index")
     yield run("search", images // 20, "search index queries.npy --out like.csv")
     yield run("reproduce figure3", images, "reproduce figure3 --pool stack.npy --out studies")
-    yield "fetch gibs", max(images // 100, 1), partial(fetch, max(images // 100, 1))
-    yield "api.predict, on an array", images, partial(apart, in_python)
+    pixels, downloads = PIXELS * images, max(images // 100, 1)
+    yield run("map: train", pixels, "train scene.tif --labels pixels.csv --out mapper")
+    yield run("map: predict", pixels, "predict mapper scene.tif --out map.tif")
+    yield run("map: evaluate", pixels, "evaluate mapper scene.tif --labels pixels.csv")
+    yield run(
+        "map: suggest", pixels, "suggest mapper scene.tif --labels pixels.csv -n 20 --out g.csv"
+    )
+    yield run("map: diagnose", pixels, "diagnose mapper scene.tif --out areas --audit 100")
+    yield "map: diagnose, scoring the audit", pixels, score_audit
+    yield "fetch gibs", downloads, partial(fetch_tiles, downloads)
+    yield "fetch skyview", downloads, fetch_cutouts
+    yield "api.predict, on an array", images, partial(apart, in_python, predict_array)
+    yield "Classifier.fit, from mirabest", images, partial(apart, in_python, fit_array)
     yield "serve, PNG uploads from ten clients", images // 2, partial(serve, images // 2)
     yield "label, to the sixth grid", images, page
 
@@ -131,11 +209,12 @@ def main() -> None:
     for images in (given.images // 50, given.images, 10 * given.images):
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)
-            os.environ["RGKERAS_CACHE_DIR"] = str(Path(folder, "cache"))
             apart(make_inputs, images)
             for name, items, job in jobs(images, images < given.images):
                 if name.startswith(tuple(given.only) or ""):
-                    table.setdefault(name, []).append((items, job()))
+                    os.environ["RGKERAS_CACHE_DIR"] = tempfile.mkdtemp(dir=folder)
+                    table.setdefault(name, []).append((items, cost := job()))
+                    print(f"{name}, {items:,}: {cost.seconds:.1f} s", file=sys.stderr)
 
     print(f"On {hardware()}.\n")
     print("| Job | Start-up, s | Items | s | Ten times, s | Ratio | Then, a second | Peak MB |")
