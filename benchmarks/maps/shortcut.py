@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from rgkeras import api
 from rgkeras.arrays import Array
-from rgkeras.data.maps.grids import Box
+from rgkeras.data.earth.grids import Box
 from rgkeras.data.maps.reader import PointReader
 from rgkeras.data.open import open_data
 from rgkeras.data.rasters.ground import OK

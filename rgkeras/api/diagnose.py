@@ -131,9 +131,8 @@ def _census(model: Model, images: ImageSet, where: str | None) -> Census | None:
     if not images.is_of_points:
         return None
     from rgkeras.inference.maps.census import Census
-    from rgkeras.inference.maps.mapping import Mapping
 
-    return Census.take(Mapping.of(model, images, where))
+    return Census.of(model, images, where)
 
 
 def _next_step(result: dict[str, Any], folder: Path, *subject: Any) -> NextStep:

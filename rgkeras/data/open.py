@@ -159,7 +159,7 @@ def _labelled(
 def labels_any(images: ImageSet, path: Path) -> bool:
     """False for a table or a layer that is still blank."""
     try:
-        return bool(_placed(images, path, None))
+        return bool(_all_placed(images, [path], None, to_score=False))
     except NothingLabelledError:
         return False
 

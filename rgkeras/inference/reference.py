@@ -16,6 +16,9 @@ from rgkeras.errors import InputError
 from rgkeras.files import atomic
 
 MOST_LABELLED, MOST_POOL = 4000, 2000
+# A map's novelty is about 0.5 on its training date, up to 1.7 on scraps of that, and in another
+# season over 2.
+ANOTHER_SEASON = 1.9
 _STORED_NAMES = ("embeddings", "labels", "out_of_fold", "reach", "is_random")
 
 

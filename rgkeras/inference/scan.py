@@ -1,10 +1,10 @@
 """Running a model over any number of images, in order and in constant memory."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -24,6 +24,7 @@ from rgkeras.data.image_set import (
 from rgkeras.errors import InputError
 from rgkeras.inference.journal import Journal
 from rgkeras.inference.model import Model, Outputs
+from rgkeras.inference.reference import ANOTHER_SEASON
 from rgkeras.parallel import Mapper, in_order
 
 CHUNK = 256
@@ -43,6 +44,10 @@ class Scanned(NamedTuple):
     def has_pixels(self) -> Array:
         return ~np.isin(self.status, WITHOUT_PIXELS)
 
+    def flagged(self, is_unfamiliar: Array) -> Scanned:
+        is_flagged = is_unfamiliar & (self.status == Status.OK)
+        return self._replace(status=np.where(is_flagged, Status.UNFAMILIAR, self.status))
+
     def columns(self, classes: Sequence[str], ids: Texts) -> dict[str, Array]:
         """As `predict` writes them, and the server returns them."""
         likeliest = np.array(classes)[self.probabilities.argmax(axis=1)]
@@ -57,13 +62,25 @@ class Scanned(NamedTuple):
 
 
 def scan_chunk(model: Model, reader: Reader, rows: Rows) -> Scanned:
-    if model.preparation.maps_pixels:
-        from rgkeras.inference.maps.mapping import at_points
-
-        if found := at_points(model, reader, rows):
-            return judged(model, *found)
     prepared = read_rows(reader, rows, model.preparation)
     return judge(model, prepared.pixels, prepared.status, prepared.problems)
+
+
+def _points_scanner(model: Model, points: ImageSet) -> Callable[[Rows], Scanned]:
+    from rgkeras.inference.maps.seasons import out_of_season, why_no_class
+
+    if withheld := out_of_season(model, points):
+        log.warning(why_no_class(points, withheld))
+    return partial(_scan_points, model, points.reader, withheld)
+
+
+def _scan_points(model: Model, reader: Any, withheld: Sequence[int], rows: Rows) -> Scanned:
+    """As the map has them. A pixel was judged as it was read, and its scene as a whole."""
+    from rgkeras.inference.maps.points import at_points
+
+    found = at_points(model, reader, rows)
+    scanned = _spread(model, *found) if found else scan_chunk(model, reader, rows)
+    return scanned.flagged(np.isin(reader.entry_of_row[rows], withheld))
 
 
 def judge(model: Model, pixels: Array, status: Texts, problems: Iterable[str] = ()) -> Scanned:
@@ -71,10 +88,13 @@ def judge(model: Model, pixels: Array, status: Texts, problems: Iterable[str] = 
     seen = ~np.isin(status, WITHOUT_PIXELS)
     # With nothing to see, one blank image still tells the outputs' widths.
     outputs = model.run(pixels if seen.all() else pixels[seen] if seen.any() else pixels[:1])
-    return judged(model, outputs, status, problems)
+    scanned = _spread(model, outputs, status, problems)
+    return scanned.flagged(
+        scanned.novelty > (ANOTHER_SEASON if model.preparation.maps_pixels else 1)
+    )
 
 
-def judged(model: Model, outputs: Outputs, status: Texts, problems: Iterable[str] = ()) -> Scanned:
+def _spread(model: Model, outputs: Outputs, status: Texts, problems: Iterable[str] = ()) -> Scanned:
     """`outputs` begin with those of the images that have pixels."""
     seen = ~np.isin(status, WITHOUT_PIXELS)
 
@@ -84,8 +104,6 @@ def judged(model: Model, outputs: Outputs, status: Texts, problems: Iterable[str
         return spread
 
     novelty = in_place(model.reference.novelty(outputs.embedding))
-    if not model.preparation.maps_pixels:  # A pixel was judged as it was read.
-        status = np.where((status == Status.OK) & (novelty > 1), Status.UNFAMILIAR, status)
     probabilities, embedding = map(in_place, outputs)
     return Scanned(probabilities, embedding, novelty, status, np.array(list(problems), str))
 
@@ -96,11 +114,13 @@ def scan(
     """One result for each `CHUNK` images after the first `done`."""
     chunks = (images.rows[start : start + CHUNK] for start in range(done, len(images), CHUNK))
     advice = images.if_blank
+    is_map = images.is_of_points and model.preparation.maps_pixels
+    work = _points_scanner(model, images) if is_map else partial(scan_chunk, model, images.reader)
     # For a few images, arranging the threads would take longer than the work.
     is_brief = mapper is in_order and len(images) <= _FEW
     mapper, limits = (map, nullcontext()) if is_brief else (mapper, threadpool_limits(1))
     with limits, progress(f"Reading {images.noun}", len(images), done) as advance:
-        for result in mapper(partial(scan_chunk, model, images.reader), chunks):
+        for result in mapper(work, chunks):
             advance(len(result.status))
             if advice and Status.BLANK in result.status:
                 log.warning(advice)

@@ -4,9 +4,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from rgkeras.data.earth.grids import Box
 from rgkeras.data.image_set import ImageSet
-from rgkeras.data.maps.grids import Box
 from rgkeras.data.maps.map_file import class_colours
+from rgkeras.data.maps.reader import PointReader
 from rgkeras.inference.maps.mapping import Mapping
 from rgkeras.inference.model import Model
 from rgkeras.parallel import in_order
@@ -17,8 +18,8 @@ _NO_LABEL = (255, 255, 255)
 
 
 def map_beside_scene(model: Model, points: ImageSet) -> Figure:
-    mapping, preparation = Mapping.of(model, points), model.preparation
-    reader, is_labelled = mapping.reader, points.is_labelled
+    reader, is_labelled = PointReader.of(points.reader), points.is_labelled
+    mapping, preparation = Mapping(model, reader), model.preparation
     entries, x, y = reader.points[points.rows[is_labelled | ~is_labelled.any()]].T
     entry = int(np.bincount(entries).argmax())
     grid, step = reader.grids[entry], reader.step(entry, preparation)

@@ -179,8 +179,9 @@ def test_every_check_point_is_scored_even_of_a_class_that_the_model_lacks(
     assert scores["accuracy"] == pytest.approx(np.mean(np.take(CLASSES, mapped[y, x]) == names))
 
 
-def test_an_audit_gives_olofssons_areas(mapped, run, scene, tmp_path):
+def test_an_audit_gives_olofssons_areas(mapped, run, scene, tmp_path, monkeypatch):
     api.diagnose(run, scene, tmp_path, audit=120)
+    monkeypatch.delattr(mapping.Mapping, "window")  # The scene is not mapped again.
     ids = read_table(tmp_path / "audit.csv")["id"]
     x, y = np.array([name.partition("#x")[2].split("_y") for name in ids], int).T
     write_table(tmp_path / "answers.csv", [{"id": ids, "label": np.take(CLASSES, TRUTH[y, x])}])

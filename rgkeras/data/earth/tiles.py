@@ -1,25 +1,24 @@
 """Cutting scenes into tiles; where each tile lies; which tiles are neighbours."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from rasterio.transform import Affine
 
 from rgkeras.arrays import linked_groups
 from rgkeras.console import log, progress
 from rgkeras.data.earth.datasets import MAX_SCENE_SIDE
+from rgkeras.data.earth.grids import Grid
 from rgkeras.data.earth.places import METRES_A_DEGREE, place_columns
-from rgkeras.data.earth.scenes import Scene, open_scene
 from rgkeras.data.image_set import Rows, Texts
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation
 from rgkeras.data.rasters.formats import Entry
 from rgkeras.data.rasters.raster import SCALE_TOLERANCE
 from rgkeras.data.sky import unit_vectors
-from rgkeras.errors import InputError, stop_if_machine_fault
+from rgkeras.errors import InputError
 from rgkeras.tables.columns import TEXT, texts
 
 DEFAULT_TILE = 256
@@ -38,33 +37,17 @@ class Tiling(NamedTuple):
     groups: Rows | None
 
 
-class _Grid(NamedTuple):
-    """One file's tiles. `side` is zero if it is left whole."""
-
-    side: int = 0
-    width: int = 1
-    height: int = 1
-    transform: Affine = Affine.identity()
-    crs: str = ""
-    resolution: float = np.nan
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        side = self.side or max(self.width, self.height)
-        return -(-self.height // side), -(-self.width // side)
-
-
 def cut(entries: Sequence[Entry], options: DataOptions, preparation: Preparation | None) -> Tiling:
     """Read each scene's header, and lay out its tiles in rows from the top left."""
-    grids = _read_headers(entries, options, preparation)
-    shapes = np.array([grid.shape for grid in grids])
+    grids, sides = zip(*_read_headers(entries, options, preparation), strict=True)
+    shapes = np.array(list(map(_shape, grids, sides)))
     counts = shapes.prod(axis=1)
     entry = np.repeat(np.arange(len(grids)), counts)
     row, column = np.divmod(
         np.arange(len(entry)) - (counts.cumsum() - counts)[entry], shapes[entry, 1]
     )
     side, width, height, transform, crs, resolution = (
-        np.array(field)[entry] for field in zip(*grids, strict=True)
+        np.array(field)[entry] for field in (sides, *zip(*grids, strict=True))
     )
     x, y = column * side, row * side
     width = np.where(side, np.minimum(side, width - x), width)
@@ -81,7 +64,7 @@ def cut(entries: Sequence[Entry], options: DataOptions, preparation: Preparation
     centres = np.column_stack([column, row, (entry + 1) * MAX_SCENE_SIDE]).astype(float)
     if (is_mapped := crs != "").any():
         columns |= place_columns(transform, crs, x, y, width, height)
-        ground = resolution * np.where(side, side, np.maximum(width, height))
+        ground = resolution.astype(float) * np.where(side, side, np.maximum(width, height))
         radius = np.degrees(METRES_A_DEGREE) / np.median(ground[is_mapped])
         on_globe = radius * unit_vectors(columns["lon"], columns["lat"])
         centres = np.where(np.isfinite(on_globe), on_globe, centres)
@@ -93,46 +76,40 @@ def cut(entries: Sequence[Entry], options: DataOptions, preparation: Preparation
 
 def _read_headers(
     entries: Sequence[Entry], options: DataOptions, preparation: Preparation | None
-) -> list[_Grid]:
-    grids, total = [], 0
+) -> Iterator[tuple[Grid, int]]:
+    """Each file's grid, and the side of its tiles; zero if it is left whole."""
+    total, is_tiled = 0, options.get("tile") or (preparation and preparation.tile)
     with progress("Reading headers", len(entries)) as advance:
         for entry in entries:
-            grids.append(_grid(entry, options, preparation))
-            total += math.prod(grids[-1].shape)
+            grid = Grid.of(entry) if is_tiled or entry.may_be_mapped else Grid()
+            yield grid, (side := _tile_side(grid, options, preparation))
+            total += math.prod(_shape(grid, side))
             if total > MAX_TILES:
                 raise InputError(
                     f"{entry.id} takes the tiles past the limit of {MAX_TILES:,}; "
                     "give fewer scenes at a time, or a larger --tile."
                 )
             advance(1)
-    return grids
 
 
-def _grid(entry: Entry, options: DataOptions, preparation: Preparation | None) -> _Grid:
-    if entry.may_be_mapped or options.get("tile") or (preparation and preparation.tile):
-        try:
-            with open_scene(entry.sources) as scene:
-                side = _tile_side(scene, options, preparation)
-                place = (scene.transform, scene.crs_name, scene.resolution or np.nan)
-                return _Grid(side, scene.width, scene.height, *place)
-        except InputError as problem:  # It gets a status, and the reason, when it is read.
-            stop_if_machine_fault(problem, entry.id)
-    return _Grid()
+def _shape(grid: Grid, side: int) -> tuple[int, int]:
+    side = side or max(grid.width, grid.height)
+    return -(-grid.height // side), -(-grid.width // side)
 
 
-def _tile_side(scene: Scene, options: DataOptions, preparation: Preparation | None) -> int:
-    asked, longest = options.get("resolution"), max(scene.width, scene.height)
-    shrink = max(asked / scene.resolution, 1) if asked and scene.resolution else 1
+def _tile_side(grid: Grid, options: DataOptions, preparation: Preparation | None) -> int:
+    asked, longest = options.get("resolution"), max(grid.width, grid.height)
+    shrink = max(asked / grid.resolution, 1) if asked and grid.resolution else 1
     side: float = longest
     if tile := options.get("tile"):
         side = tile * shrink
-    elif preparation and preparation.footprint and preparation.resolution and scene.resolution:
+    elif preparation and preparation.footprint and preparation.resolution and grid.resolution:
         side = preparation.footprint / min(
-            scene.resolution, preparation.resolution * SCALE_TOLERANCE
+            grid.resolution, preparation.resolution * SCALE_TOLERANCE
         )
     elif preparation and preparation.tile:
         side = preparation.tile
-    elif scene.resolution and longest / shrink > LARGEST_UNCUT:
+    elif grid.resolution and longest / shrink > LARGEST_UNCUT:
         side = DEFAULT_TILE * shrink
     return round(side) if longest > side * SCALE_TOLERANCE else 0
 

@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyogrio
 import shapely
-from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj import CRS
 
 from rgkeras.arrays import Array
@@ -41,6 +39,9 @@ def read_layer(path: Path, is_wanted: Callable[[Sequence[str]], object] = bool) 
         return path.parsed
     if not path.is_file():
         raise InputError(f"{path} is not a file; give the path of a layer.")
+    import pyogrio  # It brings pandas and geopandas, which labels in a table do without.
+    from pyogrio.errors import DataLayerError, DataSourceError
+
     try:
         with warnings.catch_warnings(action="ignore"):  # Of what GDAL mends, such as an open ring.
             source = _source(path)
@@ -100,6 +101,8 @@ def _without_links(members: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _only_layer(source: str, path: Path, is_wanted: Callable[[Sequence[str]], object]) -> str:
+    import pyogrio
+
     names = [name for name, kind in pyogrio.list_layers(source) if kind]
     if len(names) > 1:
         layers = {name: pyogrio.read_info(source, name) for name in names}

@@ -11,9 +11,9 @@ from rasterio.vrt import WarpedVRT
 
 from rgkeras.arrays import Array
 from rgkeras.data.earth.datasets import damage_reported, open_datasets
+from rgkeras.data.earth.grids import Grid
 from rgkeras.data.image_set import Rows, Texts
 from rgkeras.data.labels.placing import NothingLabelledError
-from rgkeras.data.maps.grids import Grid
 from rgkeras.data.maps.map_file import CLASS_TAG, MAX_CLASSES
 from rgkeras.data.maps.reader import PointReader
 from rgkeras.errors import InputError

@@ -8,11 +8,11 @@ import numpy as np
 import shapely
 
 from rgkeras.arrays import Array
+from rgkeras.data.earth.grids import Grid
 from rgkeras.data.earth.map_labels import Chosen, MapLabels, lies_elsewhere, read_map_labels
 from rgkeras.data.image_set import ImageSet, Rows
 from rgkeras.data.labels.placing import NothingLabelledError, Placed, place_by_ids
 from rgkeras.data.maps.class_raster import sample_class_raster
-from rgkeras.data.maps.grids import Grid
 from rgkeras.data.maps.points import named_points, with_points
 from rgkeras.data.maps.reader import PointReader
 from rgkeras.data.rasters.formats import is_class_raster, is_vector

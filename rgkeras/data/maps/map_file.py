@@ -11,8 +11,8 @@ import rasterio.shutil
 from rasterio.windows import Window
 
 from rgkeras.arrays import Array
+from rgkeras.data.earth.grids import Box
 from rgkeras.data.earth.scenes import Scene
-from rgkeras.data.maps.grids import Box
 from rgkeras.files import scratch_beside, write_text
 
 MAX_CLASSES = 255

@@ -7,13 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from rgkeras.arrays import Array
+from rgkeras.data.earth.grids import Grid
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Rows, Texts
-from rgkeras.data.maps.grids import Grid
 from rgkeras.data.maps.reader import BLOCK, PointReader
 from rgkeras.data.options import DataOptions
 from rgkeras.data.rasters.formats import Entry
 
 SAMPLE = 10_000
+_CELLS = 64  # Along a scene.
 POINT_ID = re.compile(r"(.*)#x(\d{1,9})_y(\d{1,9})", re.DOTALL)
 
 
@@ -28,7 +29,7 @@ def open_points(name: str, entries: Sequence[Entry], options: DataOptions) -> Im
     )
     areas = np.empty(len(drawn))
     for number in np.unique(entry).tolist():
-        areas[entry == number] = grids[number].areas(x[entry == number], y[entry == number])
+        areas[entry == number] = _rough_areas(grids[number], x[entry == number], y[entry == number])
     is_kept = random.random(len(drawn)) * areas.max() <= areas
     points = np.column_stack([entry, x, y])[is_kept][:SAMPLE]
     # A file that cannot be opened, or is very small, still gets a row and a status.
@@ -36,6 +37,15 @@ def open_points(name: str, entries: Sequence[Entry], options: DataOptions) -> Im
     points = _in_reading_order(np.vstack([points, np.outer(unmet, (1, 0, 0))]))
     reader = PointReader(name, entries, options, grids, points)
     return _image_set(reader, np.arange(len(points)))
+
+
+def _rough_areas(grid: Grid, x: Rows, y: Rows) -> Array:
+    """Of a pixel near each. Reprojecting them all would be a fifth of a small map's time."""
+    side = max(grid.width, grid.height) // _CELLS + 1
+    _, first, cells = np.unique(
+        y // side * _CELLS + x // side, return_index=True, return_inverse=True
+    )
+    return grid.areas(x[first], y[first])[cells]
 
 
 def with_points(images: ImageSet, points: Rows) -> tuple[ImageSet, Rows]:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rgkeras.data.earth.grids import Box, Grid
 from rgkeras.data.earth.scenes import Scene, open_scene
 from rgkeras.data.file_reader import FileReader
 from rgkeras.data.image_set import Reader, Rows
-from rgkeras.data.maps.grids import Box, Grid
 from rgkeras.data.maps.measuring import for_a_map
 from rgkeras.data.options import DataOptions
 from rgkeras.data.preparation import Preparation

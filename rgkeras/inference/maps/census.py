@@ -5,8 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rgkeras.arrays import Array
+from rgkeras.data.image_set import ImageSet
 from rgkeras.data.rasters.ground import UNFAMILIAR
+from rgkeras.inference.journal import job_key
 from rgkeras.inference.maps.mapping import Mapping
+from rgkeras.inference.model import Model
+from rgkeras.kept import kept
 
 _CELL = 32  # Over so many pixels, their areas are as good as equal.
 _HECTARE = 10_000
@@ -20,6 +24,16 @@ class Census(NamedTuple):
 
     areas: Array
     in_hectares: bool
+
+    @classmethod
+    def of(cls, model: Model, points: ImageSet, where: str | None) -> Census:
+        """It is kept, as an audit is drawn by one command and scored by others."""
+        found = kept(
+            "areas",
+            job_key(model, points, where),
+            lambda: cls.take(Mapping.of(model, points, where))._asdict(),
+        )
+        return cls(found["areas"], bool(found["in_hectares"]))
 
     @classmethod
     def take(cls, mapping: Mapping) -> Census:

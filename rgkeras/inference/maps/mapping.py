@@ -1,6 +1,7 @@
 """A map of a whole scene, window by window, in constant memory."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,13 +10,13 @@ from threadpoolctl import threadpool_limits
 
 from rgkeras.arrays import Array
 from rgkeras.console import progress
-from rgkeras.data.image_set import ImageSet, Reader, Rows, Texts
-from rgkeras.data.maps.grids import Box, Grid
+from rgkeras.data.earth.grids import Box, Grid
+from rgkeras.data.image_set import ImageSet
 from rgkeras.data.maps.reader import PointReader
-from rgkeras.data.rasters.ground import BLANK, OK, STATUSES
-from rgkeras.errors import InputError
+from rgkeras.data.rasters.ground import OK, STATUSES, UNFAMILIAR
 from rgkeras.inference.journal import Journal
-from rgkeras.inference.model import Model, Outputs
+from rgkeras.inference.maps.seasons import out_of_season
+from rgkeras.inference.model import Model
 from rgkeras.parallel import Mapper, in_order
 from rgkeras.tables.where import matching
 
@@ -44,18 +45,21 @@ class Mapped(NamedTuple):
 
 @dataclass(frozen=True)
 class Mapping:
-    """A map's model, on the scenes that these points were drawn from."""
+    """A map's model, on the scenes that these points were drawn from.
+
+    Attributes:
+        withheld: The numbers of the scenes whose ground is all unfamiliar.
+    """
 
     model: Model
     reader: PointReader
     where: str | None = None
+    withheld: Sequence[int] = ()
 
     @classmethod
     def of(cls, model: Model, points: ImageSet, where: str | None = None) -> Mapping:
         """Refuses scenes that the model cannot take."""
-        reader = PointReader.of(points.reader)
-        reader.check(model.preparation)
-        return cls(model, reader, where)
+        return cls(model, PointReader.of(points.reader), where, out_of_season(model, points))
 
     def windows(self, done: int = 0, mapper: Mapper = in_order) -> Iterator[Mapped]:
         """All but the first so many."""
@@ -65,7 +69,10 @@ class Mapping:
         for entry, grid in enumerate(self.reader.grids):
             step = self.reader.step(entry, preparation)
             whole = Box(0, 0, -(-grid.width // step), -(-grid.height // step))
-            jobs += [(entry, box) for box in whole.parts(widest, _TALLEST)]
+            # Strips come in pairs, so that even a small scene keeps two cores busy.
+            strips = 2 * math.ceil(whole.height / (2 * _TALLEST))
+            tallest = max(math.ceil(whole.height / strips), min(_AT_ONCE, _TALLEST))
+            jobs += [(entry, box) for box in whole.parts(widest, tallest)]
         with threadpool_limits(1), progress("Mapping", len(jobs), done) as advance:
             for mapped in mapper(self.window, jobs[done:]):
                 advance(1)
@@ -85,6 +92,8 @@ class Mapping:
         margin = preparation.size // 2
         ground = self.reader.window(entry, box, preparation)
         status = ground.within(margin).status
+        if entry in self.withheld:
+            status[status == OK] = UNFAMILIAR
         bands = np.zeros((2, box.height, box.width), np.uint8)
         for part in Box(0, 0, box.width, box.height).parts(_AT_ONCE, _AT_ONCE):
             if (status[part.slices] == OK).any():
@@ -106,27 +115,6 @@ class Mapping:
         y, x = np.mgrid[box.slices].reshape(2, -1)
         columns = {"x": x, "y": y} | dict(zip(("lon", "lat"), grid.lon_lat(x, y), strict=True))
         return matching(columns, str(self.where), "a map").reshape(box.height, box.width)
-
-
-def at_points(model: Model, reader: Reader, rows: Rows) -> tuple[Outputs, Texts] | None:
-    """What their images would give, but with neighbours sharing the work. None if one is bad."""
-    if not isinstance(reader, PointReader):
-        return None
-    reader.check(model.preparation)
-    codes, parts, places = np.empty(len(rows), np.uint8), [], []
-    try:
-        for (own, box, x, y), ground in reader.windows(rows, model.preparation):
-            codes[own] = ground.within(model.preparation.size // 2).status[y, x]
-            if (seen := codes[own] != BLANK).any():
-                outputs = model.run_window(ground.pixels)
-                parts.append(Outputs(*(each[(y * box.width + x)[seen]] for each in outputs)))
-                places.append(own[seen])
-    except InputError:
-        return None
-    if not parts:
-        return None
-    order = np.concatenate(places).argsort()
-    return Outputs(*(each[order] for each in Outputs.joined(parts))), STATUSES[codes]
 
 
 def counts_of(codes: Array, kinds: int) -> Array:

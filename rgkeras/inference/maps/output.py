@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from rgkeras.arrays import Array
+from rgkeras.console import log
+from rgkeras.data.earth.grids import Box, Grid
 from rgkeras.data.earth.scenes import open_scene
 from rgkeras.data.file_reader import FileReader
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Status
-from rgkeras.data.maps.grids import Box, Grid
 from rgkeras.data.maps.map_file import MAX_CLASSES, write_legend, write_map
 from rgkeras.data.rasters.formats import Entry
 from rgkeras.data.rasters.ground import STATUSES
@@ -19,6 +20,7 @@ from rgkeras.errors import InputError
 from rgkeras.files import atomic
 from rgkeras.inference.journal import Journal, job_key, journal_for
 from rgkeras.inference.maps.mapping import Mapping, counts_of
+from rgkeras.inference.maps.seasons import why_no_class
 from rgkeras.inference.model import Model
 from rgkeras.inference.scan import Tally, resumed_scan
 from rgkeras.parallel import Mapper, in_order
@@ -40,8 +42,11 @@ def write_scene_map(
 
     with journal_for(out, job_key(model, images, where)) as journal:
         if model.preparation.maps_pixels:
-            windows = _of_pixels(Mapping.of(model, images, where), journal, mapper, statuses)
+            if (mapping := Mapping.of(model, images, where)).withheld:
+                raise InputError(why_no_class(images, mapping.withheld))
+            windows = _of_pixels(mapping, journal, mapper, statuses)
         else:
+            images[:1].read(model.preparation)  # A file that cannot be opened is refused here.
             windows = _of_tiles(model, images, Grid.of(entry), journal, mapper, statuses)
         with atomic(out, overwrite) as scratch, open_scene(entry.sources) as scene:
             write_map(scratch, scene, model.classes, counted(windows))
@@ -61,6 +66,8 @@ def maps_in_memory(
         raise InputError(f"The scenes of {points.name} differ in size; map each in turn.")
     if len(model.classes) > MAX_CLASSES:
         raise InputError(f"A map can hold {MAX_CLASSES} classes at most.")
+    if mapping.withheld:
+        log.warning(why_no_class(points, mapping.withheld))
     codes, percent = bands = np.zeros((2, len(mapping.reader.grids), *shapes.pop()), np.uint8)
     for mapped in mapping.windows(0, mapper):
         bands[:, mapped.place[0], *mapped.box.slices] = mapped.bands
@@ -83,7 +90,6 @@ def _only_scene(out: Path, model: Model, images: ImageSet) -> Entry:
         )
     if len(model.classes) > MAX_CLASSES:
         raise InputError(f"{out} can hold {MAX_CLASSES} classes at most; write a .gpkg.")
-    images[:1].read(model.preparation)  # A file that cannot be opened is refused here.
     return reader.entries[0]
 
 

@@ -4,7 +4,7 @@ import pytest
 import shapely
 from rasterio.transform import Affine
 
-from rgkeras.data.maps.grids import Grid
+from rgkeras.data.earth.grids import Grid
 from rgkeras.data.open import open_data, open_shared
 from rgkeras.data.preparation import ANY_MAP
 from rgkeras.errors import InputError

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import rasterio
 
-from rgkeras.data.maps.grids import Box
+from rgkeras.data.earth.grids import Box
 from rgkeras.data.open import open_data
 from rgkeras.data.preparation import ANY_MAP
 from rgkeras.data.rasters.ground import OK
