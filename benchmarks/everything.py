@@ -1,15 +1,16 @@
 """Every command, the Python API, the server and the page: at start-up, a usual size and ten times.
 
-    python benchmarks/everything.py [--images 2000] [JOB ...]
+    python benchmarks/everything.py [--images 1000] [JOB ...]
 
 A JOB is the start of a row's name. The inputs are simulated, with seeds that nothing was tuned on.
-Start-up is the same job on a fiftieth of the usual size, and one step of any pretraining. The page
+Start-up is the same job on 40 images, and one step of any pretraining. The page
 needs Chromium, and `fetch` talks to the tests' stand-in. Linux only.
 """
 
 import argparse
 import asyncio
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -20,7 +21,9 @@ from pathlib import Path
 import mosaic
 import numpy as np
 import serving
+from page_speed import open_view
 from PIL import Image
+from playwright.sync_api import sync_playwright
 from sources import finder
 from timing import Cost, apart, command, hardware, peak_megabytes
 
@@ -37,7 +40,7 @@ from tests.fetching import services
 from tests.loopback import serving as stand_in
 from tests.servers import running
 
-SKY = 2027
+SKY, FEWEST = 2027, 40
 ROWS, PIXELS = 10, 500  # Of a catalogue, and of a scene, for each image of the other jobs.
 ONE_STEP = "--set=pretrain_epochs=1", "--set=pretrain_epoch_steps=1"
 Job = tuple[str, int, Callable[[], Cost]]
@@ -145,14 +148,16 @@ def serve(requests: int) -> Cost:
 
 def page() -> Cost:
     """From the command, which indexes the images, to the sixth grid of pictures."""
-    from search_speed import browser_page, next_grid
-
-    with browser_page() as tab:
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         start = time.perf_counter()
         with running("label", "pictures", "--model=mirabest", "--out=page") as (process, link):
-            next_grid(tab, link)
+            tab.goto(f"{link}#review")
+            tab.wait_for_selector("[aria-busy=false]")
+            open_view(tab, "nav >> text=Find")
             for _ in range(5):
-                next_grid(tab)
+                tab.keyboard.press("a")
+                open_view(tab, "#again")
             return Cost(time.perf_counter() - start, peak_megabytes(process.pid))
 
 
@@ -204,15 +209,16 @@ def jobs(images: int, is_start_up: bool) -> Iterator[Job]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", metavar="JOB")
-    parser.add_argument("--images", type=int, default=2000, help="The usual size.")
+    parser.add_argument("--images", type=int, default=1000, help="The usual size.")
     given, table = parser.parse_args(), {}
-    for images in (given.images // 50, given.images, 10 * given.images):
+    for images in (FEWEST, given.images, 10 * given.images):
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)
+            os.environ["RGKERAS_CACHE_DIR"] = str(Path(folder, "cache"))
             apart(make_inputs, images)
             for name, items, job in jobs(images, images < given.images):
                 if name.startswith(tuple(given.only) or ""):
-                    os.environ["RGKERAS_CACHE_DIR"] = tempfile.mkdtemp(dir=folder)
+                    shutil.rmtree("cache/sources", ignore_errors=True)  # Each job finds its own.
                     table.setdefault(name, []).append((items, cost := job()))
                     print(f"{name}, {items:,}: {cost.seconds:.1f} s", file=sys.stderr)
 

@@ -69,12 +69,16 @@ def serve(folder: Path, count: int, pipe: Connection) -> None:
     server.wait()
 
 
-def time_view(page: Page, what: str, click: str) -> None:
-    start = time.perf_counter()
+def open_view(page: Page, click: str) -> None:
     with page.expect_response(lambda reply: reply.url.split("?")[0].endswith(("points", "find"))):
         page.click(click)
     page.wait_for_selector("[aria-busy=false]")
     page.evaluate(PICTURES_IN_SIGHT)
+
+
+def time_view(page: Page, what: str, click: str) -> None:
+    start = time.perf_counter()
+    open_view(page, click)
     print(f"{what}: {time.perf_counter() - start:.2f} s")
 
 
