@@ -69,6 +69,8 @@ def _accuracy(result: Mapping[str, Any]) -> str:
     if doubt := result["needs_audit"]:
         advice = f"draw a sample to label with --audit {audit_size(result)}"
         return f"Accuracy cannot be estimated, as {doubt}: {advice}."
+    if not result["statuses"].get("ok"):
+        return "None gets a label, so there is no accuracy."
     accuracy = result["accuracy"]
     largest = max(each["estimate"] for each in result["class_fractions"].values())
     verdict = "may be no better than" if accuracy["low"] <= largest else "is better than"
