@@ -4,10 +4,11 @@
     python benchmarks/backbone.py accuracy ucmerced_landuse:train
 
 Every contender takes prepared uint8 pixels to the same features, on all cores and with no cache.
-The baseline has 224 pixels a side, to which transformers' own processor brings any image.
+The baseline has 224 pixels a side, to which transformers' own processor brings any image. It is
+also scored with the mean patches that rgkeras 0.1.0 took as its features.
 Accuracy is that of the recipe's own whitening and head on each contender's features, within the
-training split: on the hidden labels of 20 draws of four a class, and by five-fold cross-validation
-with all the labels.
+training split: on the hidden labels of 20 draws of four a class, and by five rounds of five-fold
+cross-validation with all the labels.
 """
 
 import argparse
@@ -16,21 +17,26 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from timing import apart, hardware, if_bfloat16, race, show
+from timing import Contender, apart, hardware, if_bfloat16, race, show
 
 from rgkeras.arrays import Array
+from rgkeras.data.image_set import ImageSet
 from rgkeras.data.open import open_data
 from rgkeras.data.preparation import RGB
-from rgkeras.recipes.earth.recipe import SMALL_CROP, Earth
+from rgkeras.recipes.earth.recipe import LARGE_SIDE, SMALL_SIDE, Earth
 
 RECIPE = Earth()
-SIZES = RECIPE.size, 168, SMALL_CROP
-TIMED_IMAGES, BATCH = 16, 8
+SIZES = RECIPE.size, LARGE_SIDE, SMALL_SIDE
+TIMED_IMAGES, BATCH, WIDTH = 16, 8, 384
+# What follows the class token: a statistic of a layer's patches.
+POOLED = [(layer, statistic) for layer in (9, 11) for statistic in (np.mean, np.std)]
+MEANS = [(layer, np.mean) for layer in (8, 10, 12)]
 
 
-def pytorch(dtype: str, pixels: Path) -> Callable[[], Array]:
+def pytorch(dtype: str, pixels: Path, pooled: list[Any] = POOLED) -> Callable[[], Array]:
     import torch
     import transformers
 
@@ -43,8 +49,10 @@ def pytorch(dtype: str, pixels: Path) -> Callable[[], Array]:
     def embed(batch: torch.Tensor) -> Array:
         scaled = ((batch / 255 - mean) / deviation).permute(0, 3, 1, 2).to(precision)
         states = model(scaled, output_hidden_states=True).hidden_states
-        tokens = [model.layernorm(states[layer]).float() for layer in (8, 10, 12)]
-        return torch.cat([tokens[-1][:, 0], *(each[:, 1:].mean(1) for each in tokens)], 1).numpy()
+        layers = {12, *dict(pooled)}
+        tokens = {layer: model.layernorm(states[layer]).float().numpy() for layer in layers}
+        patches = [statistic(tokens[layer][:, 1:], axis=1) for layer, statistic in pooled]
+        return np.hstack([tokens[12][:, 0], *patches])
 
     return lambda: np.concatenate([embed(batch) for batch in images.split(BATCH)])
 
@@ -79,7 +87,8 @@ def accuracies(features: Array, truth: Array) -> tuple[float, float]:
     from rgkeras.heads.whitening import fit_whitening
     from rgkeras.training.sets.splits import stratified_order
 
-    whitening = fit_whitening(features, [features.shape[1] // 4] * 4, [1] * 4, RECIPE.width)
+    blocks = features.shape[1] // WIDTH
+    whitening = fit_whitening(features, [WIDTH] * blocks, [1] * blocks, RECIPE.width)
     embeddings, classes = unit(whitening(features)), truth.max() + 1
 
     def right(head: Callable[[Array], Array], rows: Array) -> float:
@@ -90,10 +99,26 @@ def accuracies(features: Array, truth: Array) -> tuple[float, float]:
         labels[hidden] = -1
         return right(HeadFitter(embeddings, labels, classes, RECIPE).pooled(), hidden)
 
-    folds = np.array_split(stratified_order(truth, 0), 5)
+    folds = [rows for seed in range(5) for rows in np.array_split(stratified_order(truth, seed), 5)]
     fitter = HeadFitter(embeddings, truth, classes, RECIPE)
     every = [right(fitter.alone(without=rows), rows) for rows in folds]
     return np.mean([with_few(seed) for seed in range(20)]), np.mean(every)
+
+
+def show_accuracies(images: ImageSet, baseline: Contender, others: dict[str, Contender]) -> None:
+    truth = np.unique(images.labels, return_inverse=True)[1]
+
+    def row(name: str, features: Array) -> None:
+        few, every = accuracies(features, truth)
+        print(f"| {name} | {few:.1%} | {every:.1%} |", flush=True)
+
+    print(f"| {images.title} | four labels a class | all labels |\n|---|--:|--:|")
+    both = apart(once, partial(baseline, POOLED + MEANS))
+    token, pooled, means = np.hsplit(both, [WIDTH, WIDTH * (1 + len(POOLED))])
+    row("transformers, mean patches", np.hstack([token, means]))
+    row("transformers", np.hstack([token, pooled]))
+    for name, contender in others.items():
+        row(name, apart(once, contender))
 
 
 def main() -> None:
@@ -109,24 +134,25 @@ def main() -> None:
         images = open_data(arguments.data)
     with tempfile.TemporaryDirectory() as folder:
         pixels = {size: Path(folder, f"{size}.npy") for size in SIZES}
-        contenders = {"transformers": partial(pytorch, "float32", pixels[RECIPE.size])}
+        sized = {}
         for size, path in pixels.items():
             preparation = images.preparation().resized(size)
             np.save(path, images.read(preparation).pixels.take(preparation.colour, axis=-1))
             apart(write_graph, graph := path.with_suffix(".onnx"), size)
-            contenders[f"rgkeras, {size} pixels"] = partial(ours, graph, path)
+            sized[f"rgkeras, {size} pixels"] = partial(ours, graph, path)
+        baseline = partial(pytorch, "float32", pixels[RECIPE.size])
         if is_timed:
-            small = partial(pytorch, "float32", pixels[SMALL_CROP])
-            contenders[f"transformers, {SMALL_CROP} pixels"] = small
+            small = partial(pytorch, "float32", pixels[SMALL_SIDE])
             halved = partial(pytorch, "bfloat16", pixels[RECIPE.size])
-            contenders |= if_bfloat16({"transformers, bfloat16": halved})
+            contenders = {
+                "transformers": baseline,
+                **sized,
+                f"transformers, {SMALL_SIDE} pixels": small,
+                **if_bfloat16({"transformers, bfloat16": halved}),
+            }
             show(f"{TIMED_IMAGES} images, {hardware()}", race(contenders, calls=1))
-            return
-        truth = np.unique(images.labels, return_inverse=True)[1]
-        print(f"| {images.title} | four labels a class | all labels |\n|---|--:|--:|")
-        for name, contender in contenders.items():
-            few, every = accuracies(apart(once, contender), truth)
-            print(f"| {name} | {few:.1%} | {every:.1%} |", flush=True)
+        else:
+            show_accuracies(images, baseline, sized)
 
 
 if __name__ == "__main__":

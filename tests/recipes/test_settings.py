@@ -38,7 +38,7 @@ def test_a_wrong_setting_names_the_rule(key, value, message):
     [
         (64, {}, 98),
         (98, {"backbone": "models/DINOv2-base"}, 98),
-        (99, {}, 224),
+        (99, {}, 182),
         (64, {"size": "224"}, 224),
         (64, {"backbone": "google/vit-base-patch16-224"}, 224),
     ],

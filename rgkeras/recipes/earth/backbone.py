@@ -17,6 +17,10 @@ from rgkeras.data.preparation import Preparation
 from rgkeras.errors import InputError
 
 _WEIGHTS = ("model*.safetensors", "model*.weights.h5")
+_STATISTICS = {"mean": ops.mean, "std": ops.std}
+# How the patches vary tells scenes apart better than the last layer's mean patch does, and without
+# that, the last layer need work on the class token alone.
+_POOLING: dict[str, Any] = {"twelfths": (9, 11), "statistics": ("mean", "std")}
 _IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
 
 
@@ -75,12 +79,24 @@ class PooledBackbone(layers.Layer):
     """A backbone's output as a list of vectors, one for each kind of feature.
 
     A convolutional network gives its mean over positions; a transformer, its class token and its
-    mean patch. DINOv2 adds the mean patch of two earlier layers, which know more about texture.
+    mean patch. DINOv2 gives its class token and statistics of the patches of several layers.
+
+    Args:
+        twelfths: How deep those layers lie.
+        statistics: "mean", "std" or both. The defaults are for stored models, which state neither.
     """
 
-    def __init__(self, backbone: keras.Model, **options: Any) -> None:
+    def __init__(
+        self,
+        backbone: keras.Model,
+        twelfths: Sequence[int] = (8, 10, 12),
+        statistics: Sequence[str] = ("mean",),
+        **options: Any,
+    ) -> None:
         super().__init__(**options)
         self.backbone = backbone
+        self.twelfths = tuple(twelfths)
+        self.statistics = tuple(statistics)
 
     @property
     def is_dinov2(self) -> bool:
@@ -89,7 +105,7 @@ class PooledBackbone(layers.Layer):
     @property
     def pooled_layers(self) -> list[int]:
         """DINOv2's, counted from 1."""
-        return sorted({max(self.backbone.num_layers * sixths // 6, 1) for sixths in (4, 5, 6)})
+        return sorted({max(self.backbone.num_layers * each // 12, 1) for each in self.twelfths})
 
     @property
     def first_patch(self) -> int:
@@ -97,17 +113,25 @@ class PooledBackbone(layers.Layer):
 
     def call(self, images: Tensor) -> list[Tensor]:
         backbone = self.backbone
-        if self.is_dinov2:
-            _, stages = backbone.encoder(backbone.embeddings(images))
-            outputs = [backbone.layernorm(stages[f"stage{each}"]) for each in self.pooled_layers]
-        else:
-            outputs = [backbone(keras.tree.map_structure(lambda _: images, backbone.input))]
-        if len(outputs[-1].shape) == 4:
-            return [ops.mean(outputs[-1], (1, 2))]
-        return [outputs[-1][:, 0], *(ops.mean(each[:, self.first_patch :], 1) for each in outputs)]
+        if not self.is_dinov2:
+            output = backbone(keras.tree.map_structure(lambda _: images, backbone.input))
+            if len(output.shape) == 4:
+                return [ops.mean(output, (1, 2))]
+            return [output[:, 0], ops.mean(output[:, self.first_patch :], 1)]
+        last, stages = backbone.encoder(backbone.embeddings(images))
+        blocks = [backbone.layernorm(last)[:, 0]]
+        for number in self.pooled_layers:
+            patches = backbone.layernorm(stages[f"stage{number}"])[:, self.first_patch :]
+            blocks += [_STATISTICS[name](patches, 1) for name in self.statistics]
+        return blocks
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "backbone": keras.layers.serialize(self.backbone)}
+        return {
+            **super().get_config(),
+            "backbone": keras.layers.serialize(self.backbone),
+            "twelfths": list(self.twelfths),
+            "statistics": list(self.statistics),
+        }
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
@@ -126,7 +150,7 @@ def pretrained_features(name: str, preparation: Preparation) -> keras.Model:
     try:
         backbone = keras_hub.models.Backbone.from_preset(str(folder), image_shape=colours.shape[1:])
         scaled = layers.Rescaling(*_scaling(folder), name="scaling")(colours)
-        blocks = PooledBackbone(backbone, trainable=False, name="backbone")(scaled)
+        blocks = PooledBackbone(backbone, **_POOLING, trainable=False, name="backbone")(scaled)
     except Exception as error:  # keras-hub raises whatever its converters meet.
         cause = str(error).strip().partition("\n")[0][:200]
         raise InputError(

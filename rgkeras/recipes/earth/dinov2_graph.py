@@ -5,6 +5,7 @@ run in 8 bits. Written by hand it is a few hundred, and takes a second to make.
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import keras
@@ -38,14 +39,15 @@ def dinov2_graph(features: keras.Model, int8: bool) -> onnx.ModelProto:
     x = _tokens(op, features, backbone)
     blocks = []
     for number, layer in enumerate(backbone.encoder.layers, start=1):
-        x = _layer(op, op.dense_int8 if int8 else op.dense, x, layer)
+        is_class_alone = number == backbone.num_layers and number not in pooled.pooled_layers
+        x = _layer(op, op.dense_int8 if int8 else op.dense, x, layer, is_class_alone)
         if number in pooled.pooled_layers:
-            normalised = _normalise(op, x, backbone.layernorm)
-            patches = op("Slice", normalised, [pooled.first_patch], [2**31], [1])
-            blocks.append(op("ReduceMean", patches, [1], keepdims=0))
-    blocks.insert(0, op("Gather", normalised, 0, axis=1))
+            patches = op("Slice", x, [pooled.first_patch], [2**31], [1])
+            found = _statistics(op, _normalise(op, patches, backbone.layernorm), [1])
+            blocks += [found[name] for name in pooled.statistics]
+    blocks.insert(0, _normalise(op, op("Gather", x, 0, axis=1), backbone.layernorm))
     if features.input_shape[-1] > 3:
-        blocks += _band_summary(op, _bands(op, features.get_layer("other_bands")))
+        blocks += _statistics(op, _bands(op, features.get_layer("other_bands")), [1, 2]).values()
     op.output("features", op("Concat", *blocks, axis=1), features.output_shape[1])
     return op.model
 
@@ -56,14 +58,15 @@ def _bands(op: GraphWriter, layer: Any) -> str:
     return op("Cast", bands, to=TensorProto.FLOAT)
 
 
-def _band_summary(op: GraphWriter, bands: str) -> list[str]:
+def _statistics(op: GraphWriter, x: str, axes: list[int]) -> dict[str, str]:
     def mean(x: str) -> str:
         # An axis at a time: one long sum in float32 would lose digits.
-        return op("ReduceMean", op("ReduceMean", x, [1]), [2])
+        return reduce(lambda x, axis: op("ReduceMean", x, [axis]), axes, x)
 
-    means = mean(bands)
-    deviations = op("Sub", bands, means)
-    return [op("Flatten", x) for x in (means, op("Sqrt", mean(op("Mul", deviations, deviations))))]
+    means = mean(x)
+    deviations = op("Sub", x, means)
+    spreads = op("Sqrt", mean(op("Mul", deviations, deviations)))
+    return {"mean": op("Flatten", means), "std": op("Flatten", spreads)}
 
 
 def _tokens(op: GraphWriter, features: keras.Model, backbone: Any) -> str:
@@ -86,7 +89,9 @@ def _tokens(op: GraphWriter, features: keras.Model, backbone: Any) -> str:
     return op("Add", x, np.vstack([*leading, positions[1:] + bias]))
 
 
-def _layer(op: GraphWriter, dense: Dense, x: str, layer: Any) -> str:
+def _layer(op: GraphWriter, dense: Dense, x: str, layer: Any, is_class_alone: bool) -> str:
+    """The new tokens; or only the class token, which still attends to all the old ones."""
+
     def weights(*parts: Any) -> tuple[Array, Array]:
         """Dense layers side by side, with their heads' axes flattened."""
         kernels = [part.kernel.numpy().reshape(-1, np.prod(part.bias.shape)) for part in parts]
@@ -99,8 +104,12 @@ def _layer(op: GraphWriter, dense: Dense, x: str, layer: Any) -> str:
     attention, width, heads = layer.attention.attention, layer.hidden_dim, layer.num_heads
     projections = weights(attention.query_dense, attention.key_dense, attention.value_dense)
     joined = dense(_normalise(op, x, layer.norm1), *projections)
-    parts = (op("Slice", joined, [part * width], [(part + 1) * width], [2]) for part in range(3))
-    attended = op("Attention", *parts, q_num_heads=heads, kv_num_heads=heads)
+    queries, keys, values = (
+        op("Slice", joined, [part * width], [(part + 1) * width], [2]) for part in range(3)
+    )
+    if is_class_alone:
+        x, queries = (op("Slice", each, [0], [1], [1]) for each in (x, queries))
+    attended = op("Attention", queries, keys, values, q_num_heads=heads, kv_num_heads=heads)
     x = residual(x, attended, attention.output_dense, layer.layer_scale1)
     hidden = op("Gelu", dense(_normalise(op, x, layer.norm2), *weights(layer.mlp.fc1)))
     return residual(x, hidden, layer.mlp.fc2, layer.layer_scale2)

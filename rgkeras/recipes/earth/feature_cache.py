@@ -100,7 +100,9 @@ class FeatureCache:
 
 def _digest(network: keras.Model, int8: bool) -> str:
     scaling, colours = network.get_layer("scaling"), network.get_layer("colour_bands")
-    layout = network.get_layer("backbone").backbone.get_config() | {"name": "", "trainable": ""}
+    pooled = network.get_layer("backbone")
+    layout = pooled.backbone.get_config() | {"name": "", "trainable": ""}
+    layout |= {"twelfths": pooled.twelfths, "statistics": pooled.statistics}
     settings = (network.input_shape, list(colours.indexes), scaling.scale, scaling.offset, layout)
     digest = hashlib.sha256(json.dumps([_FORMAT, int8, *settings], default=str).encode())
     for weight in network.weights:

@@ -60,6 +60,12 @@ def test_pixels_are_scaled_as_the_backbone_states(tmp_path):
     pixels = np.random.default_rng(0).uniform(0, 255, (2, 28, 28, 3)).astype("float32")
     scaled = (pixels / 255 - stated["image_mean"]) / stated["image_std"]
     tokens = network.get_layer("backbone").backbone({"images": scaled}).numpy()
-    features = network(pixels).numpy()
-    np.testing.assert_allclose(features[:, :32], tokens[:, 0], atol=1e-4)
-    np.testing.assert_allclose(features[:, -32:], tokens[:, 1:].mean(axis=1), atol=1e-4)
+    np.testing.assert_allclose(network(pixels)[:, :32], tokens[:, 0], atol=1e-4)
+
+
+def test_dinov2_gives_the_mean_and_spread_of_an_earlier_layers_patches(tmp_path):
+    pooled = pretrained_features(save_dinov2(tmp_path, registers=2), SMALL).get_layer("backbone")
+    backbone, (first, second, _) = pooled.backbone, pooled.backbone.encoder.layers
+    images = np.random.default_rng(0).normal(size=(2, 28, 28, 3)).astype("float32")
+    patches = backbone.layernorm(second(first(backbone.embeddings(images)))).numpy()[:, 3:]
+    np.testing.assert_allclose(pooled(images)[1:], [patches.mean(1), patches.std(1)], atol=1e-5)
