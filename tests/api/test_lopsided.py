@@ -168,9 +168,9 @@ def test_labels_of_one_group_give_no_score(trained, settings, tmp_path, caplog):
 
 
 def test_suggest_lists_the_oddest_images(trained, tmp_path):
-    shutil.copytree(trained[0], mixed := tmp_path / "mixed")
+    scenes(mixed := tmp_path / "mixed", [60, 60, 60])
     Image.new("RGB", (28, 28), "magenta").save(mixed / "odd.png")
-    assert "odd.png" in api.suggest(trained[2], mixed, 3, oddest=True)
+    assert api.suggest(trained[2], mixed, 1, oddest=True).tolist() == ["odd.png"]
 
 
 def test_suggest_draws_a_sample_that_says_it_is_random(trained, tmp_path):
