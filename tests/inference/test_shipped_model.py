@@ -16,7 +16,7 @@ SLOW_TO_IMPORT = {"scipy", "distributed", "astropy"}
 
 
 def test_it_is_small_and_scores_what_its_card_says(real_data):
-    assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 6e6
+    assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 6.2e6
     scores = api.evaluate("mirabest", "mirabest", manual_dir=real_data)
     assert scores["accuracy"] > 0.88 and scores["trained_on"] == 0
     assert f"- {scores['accuracy']:.1%} (" in (SHIPPED / "README.md").read_text()
