@@ -6,6 +6,7 @@ Images are decoded beforehand and there is no logging or data loader, which all 
 import random
 import timeit
 from collections.abc import Callable
+from functools import lru_cache
 from statistics import median
 
 import numpy as np
@@ -80,16 +81,27 @@ def views(images: np.ndarray, view: transforms.Compose) -> torch.Tensor:
     return torch.stack([view(Image.fromarray(image[..., 0])) for image in images])
 
 
-def training(images: np.ndarray, labels: np.ndarray, pool: np.ndarray | None) -> Work:
-    model = network()
+def training(
+    images: np.ndarray,
+    labels: np.ndarray,
+    pool: np.ndarray | None,
+    device: str = "cpu",
+    views_are_ready: bool = False,
+) -> Work:
+    """With `views_are_ready` they are made once, as if a data loader always kept up."""
+    model, truth = network().to(device), torch.from_numpy(labels).to(device)
     optimizer = torch.optim.Adam(model.parameters(), 5e-4)
 
+    @lru_cache(maxsize=3 if views_are_ready else 0)
+    def batch(is_pool: bool, view: transforms.Compose) -> torch.Tensor:
+        return views(pool if is_pool else images, view).to(device)
+
     def step() -> float:
-        loss = functional.cross_entropy(model(views(images, WEAK)), torch.from_numpy(labels))
+        loss = functional.cross_entropy(model(batch(False, WEAK)), truth)
         if pool is not None:
             with torch.no_grad():
-                confidence, targets = model(views(pool, WEAK)).softmax(1).max(1)
-            losses = functional.cross_entropy(model(views(pool, STRONG)), targets, reduction="none")
+                confidence, targets = model(batch(True, WEAK)).softmax(1).max(1)
+            losses = functional.cross_entropy(model(batch(True, STRONG)), targets, reduction="none")
             loss = loss + (losses * (confidence >= 0.95)).mean()
         optimizer.zero_grad()
         loss.backward()
