@@ -132,18 +132,13 @@ def robustness(out: Path, seed: int, data: Path) -> Rows:
 
 def shipped(out: Path, seed: int, data: Path) -> Rows:
     """With `--from mirabest`."""
-    for name, count in (("10", 10), ("50", 50), ("all", None)):
-        metrics = run(out, f"shipped {name}", seed, data, labels=count, start_from="mirabest")
-        yield f"MiraBest, {name}", "hidden labels", _unseen_accuracy(metrics)
-        yield f"MiraBest, {name}", "test", metrics["test"]["accuracy"]
-    for name, count in (("80", 80), ("all", None)):
-        where = folder(out, f"shipped four {name}", seed)
-        metrics = api.train(outside(data), where, labels=count, start_from="mirabest", seed=seed)
-        yield f"Outside, {name}", "hidden labels", _unseen_accuracy(metrics)
-
-
-def _unseen_accuracy(metrics: dict[str, Any]) -> float:
-    return (metrics.get("hidden") or metrics["cross_validation"])["accuracy"]
+    for count in (10, 50):
+        metrics = run(out, f"shipped {count}", seed, data, labels=count, start_from="mirabest")
+        yield f"MiraBest, {count}", "hidden labels", metrics["hidden"]["accuracy"]
+        yield f"MiraBest, {count}", "test", metrics["test"]["accuracy"]
+    where = folder(out, "shipped four", seed)
+    metrics = api.train(outside(data), where, labels=80, start_from="mirabest", seed=seed)
+    yield "Outside, 80", "hidden labels", metrics["hidden"]["accuracy"]
 
 
 def _four_classes(out: Path, seed: int, data: Path, recipe: str) -> Rows:

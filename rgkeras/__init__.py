@@ -7,7 +7,7 @@ import os
 from pkgutil import resolve_name
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each is imported on first use, so that importing the package costs nothing.
 _PUBLIC = {

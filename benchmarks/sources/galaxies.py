@@ -6,7 +6,8 @@ A galaxy's rows are those within 0.6 of its size plus 6″ of its host, or 10″
 image, and its answer is that of the brightest. Hosts' positions serve only to say so. The centring
 network and each head are fitted again for each fold, without that fold's hosts and labels. The
 featurisers see no label, so each is made once a seed: on MiraBest's cutouts, held-out ones too, for
-the models that learn from those, and on the catalogue's sources for the others.
+the models that learn from those, and on the catalogue's sources for the others. The shipped
+featuriser is the same for every seed.
 """
 
 import sys
@@ -22,6 +23,7 @@ import train_centring
 from astropy.io import fits
 from first_fields import Fields
 from scipy.ndimage import gaussian_filter
+from train_shipped import HEAD
 
 from rgkeras import api
 from rgkeras.arrays import Array
@@ -39,8 +41,6 @@ from seeds import main
 
 FOLDS, WIDE_BEAM, LARGE = 5, 15, 45
 ROWS, ALONE, SMOOTHED = "FIRST's rows and the fields", "The fields alone", "The fields at 15″"
-# The settings of the featuriser, and of the head.
-RECIPES = {"shipped": ({"wrong_centre": 0.25}, {"smoothed_weight": 1}), "default": ({}, {})}
 Scores = Iterator[tuple[str, str, float]]
 
 
@@ -136,10 +136,10 @@ def models(out: Path, seed: int, data: Path, held: int) -> Iterator[tuple[str, s
     cutouts = open_data("mirabest", manual_dir=data)
     apart, galaxy = fields.nearest(cutouts)
     others = cutouts[(apart < 10 * ARCSECOND) & (fold[galaxy % len(fold)] != held)]
-    for recipe, (of_featuriser, of_head) in RECIPES.items():
-        featuriser, run = out / f"{recipe}-{seed}", out / f"{recipe}-{seed}-{held}"
-        api.pretrain(cutouts, featuriser, seed=seed, settings=of_featuriser)
-        api.train(others, run, start_from=featuriser, seed=seed, settings=of_head)
+    api.pretrain(cutouts, default := out / f"featuriser-{seed}", seed=seed)
+    for recipe, featuriser, settings in (("shipped", "mirabest", HEAD), ("default", default, {})):
+        run = out / f"{recipe}-{seed}-{held}"
+        api.train(others, run, start_from=featuriser, seed=seed, settings=settings)
         yield from ((f"{name}, {recipe}", name, run) for name in given)
 
     sources, brightest = given[ROWS].sources, given[ROWS].brightest

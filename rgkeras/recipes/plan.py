@@ -7,7 +7,7 @@ from typing import Any
 
 import onnxruntime
 
-from rgkeras import provenance
+from rgkeras import __version__, provenance
 from rgkeras.console import log
 from rgkeras.data.image_set import ImageSet
 from rgkeras.data.preparation import FIRST, GREY, RGB, Preparation
@@ -18,7 +18,7 @@ from rgkeras.recipes.origin import origin_to_start_from
 from rgkeras.training.recipe import Recipe
 
 MAX_SEED = 999_999
-_LIBRARIES = ("rgkeras", "tensorflow", "keras", "numpy")
+_LIBRARIES = ("tensorflow", "keras", "numpy")
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class Plan:
             "licence": self._licence([images, *pools]),
             "command": provenance.command(),
             "versions": {name: version(name) for name in _LIBRARIES}
+            | {"rgkeras": __version__}  # A checkout's metadata is of the day that it was installed.
             | {"onnxruntime": onnxruntime.__version__},  # Its GPU build has another name.
         }
 
