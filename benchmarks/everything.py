@@ -116,7 +116,7 @@ def in_python(call: Callable[[np.ndarray], None]) -> Cost:
 def fetch_tiles(tiles: int) -> Cost:
     with stand_in(services.gibs) as service:
         layer = next(iter(services.LAYERS))
-        dates = f"2020-01-01..{np.datetime64('2020-01-01') + tiles - 1}"
+        dates = f"2020-01-01..{np.datetime64('2020-01-01') + np.timedelta64(tiles - 1, 'D')}"
         place = "--box=-18,27,-13.5,31.5", "--resolution=1000", f"--dates={dates}"
         return command(
             "fetch", "gibs", layer, *place, "--out=tiles", "--server", service.url, "--rate=100"
