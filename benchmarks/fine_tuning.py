@@ -20,6 +20,7 @@ from rgkeras.data.image_set import ImageSet, Status
 from rgkeras.inference.model import load_model
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.methods import FixMatch, Supervised
+from rgkeras.recipes.radio.network import polar_encoder
 from rgkeras.recipes.radio.random_view import RandomRadioView
 from rgkeras.recipes.radio.recipe import VIEW_FIELDS, Radio
 from rgkeras.recipes.radio.smoothing import are_large, smoothed
@@ -43,7 +44,9 @@ def read(images: ImageSet) -> tuple[ImageSet, Array, Array]:
 
 
 def tuned(pixels: Array, labels: Array, steps: int, rate: float, pool: Array | None) -> keras.Model:
-    encoder = load_keras_model(RunFolder(SHIPPED.folder)).get_layer("encoder")
+    encoder = polar_encoder(Radio.members)
+    shipped = load_keras_model(RunFolder(SHIPPED.folder))
+    encoder.set_weights(shipped.get_layer("encoder").get_weights())
     logits = keras.layers.Dense(int(labels.max()) + 1, kernel_initializer="zeros")
     network, weak = keras.Sequential([encoder, logits]), view(0.5)
     if pool is None:
