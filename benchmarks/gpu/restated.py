@@ -35,7 +35,7 @@ class Step(keras.Model):
         self.view, self.network = view, keras.Sequential(networks)
 
     def build(self, input_shape: tuple[int, ...]) -> None:
-        self.network.build(self.view.compute_output_shape((None, *input_shape[1:])))
+        self.network(keras.Input(self.view.compute_output_shape(input_shape)[1:]))
 
     def outputs(self, views: Tensor, training: bool = True) -> Tensor:
         return ops.cast(self.network(views, training=training), "float32")
@@ -56,7 +56,7 @@ class FixMatchStep(Step):
         self.weak = weak
 
     def build(self, input_shape: tuple[int, ...]) -> None:
-        self.network.build((None, *input_shape[1:]))
+        self.network(keras.Input(input_shape[1:]))
 
     def call(self, images: Tensor, labels: Tensor = None, training: bool = True) -> Tensor:
         """Outside training it gives logits."""
