@@ -6,10 +6,10 @@ from typing import Any
 import keras
 import numpy as np
 from keras import layers, ops
-from numpy.lib.stride_tricks import sliding_window_view
 
-from rgkeras.arrays import Array, Tensor
+from rgkeras.arrays import Tensor
 from rgkeras.networks.batch_norm import BatchNorm
+from rgkeras.networks.tiles import by_tiles, tiles_pay
 
 
 def _torch_initializers(fan_in: int) -> dict[str, keras.Initializer]:
@@ -23,29 +23,19 @@ def _torch_initializers(fan_in: int) -> dict[str, keras.Initializer]:
 class TangStem(layers.Layer):
     """Standardise, pad by a pixel, convolve 11×11 to six channels, ReLU, and max-pool 2×2.
 
-    This is most of the network's arithmetic, and six channels leave a processor's vector lanes
-    idle. So neighbouring columns are folded into channels, and the kernel is copied at each
-    column's offset: the same sums, in a shape that runs at full width. Pooling then comes before
-    the bias and ReLU, with which it commutes.
-
-    Args:
-        field: The rows and columns of a whole image. A smaller one then stands for the centre of
-            an image that is otherwise black, and costs only its own share of the arithmetic.
+    This is most of the network's arithmetic, so a CPU skips black sky. And six channels leave a
+    processor's vector lanes idle, so a tile's columns are taken for channels, and the kernel is
+    copied at each column's offset: the same sums, in a shape that runs at full width. Pooling then
+    comes before the bias and ReLU, with which it commutes.
     """
 
     KERNEL, FILTERS = 11, 6
+    STEP = KERNEL - 1  # A tile of twice this side gives this many rows and columns of sums.
 
-    def __init__(
-        self,
-        mean: float = 0.0,
-        deviation: float = 1.0,
-        field: tuple[int, int] | None = None,
-        **kwargs: Any,
-    ) -> None:
+    def __init__(self, mean: float = 0.0, deviation: float = 1.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.mean = mean
         self.deviation = deviation
-        self.field = field
 
     def build(self, input_shape: tuple[int, ...]) -> None:
         shape = (self.KERNEL, self.KERNEL, input_shape[-1], self.FILTERS)
@@ -54,76 +44,43 @@ class TangStem(layers.Layer):
         self.bias = self.add_weight((self.FILTERS,), bias, name="bias")
 
     def call(self, images: Tensor) -> Tensor:
+        if not tiles_pay():
+            padded = ops.pad(
+                (images - self.mean) / self.deviation, [(0, 0), (1, 1), (1, 1), (0, 0)]
+            )
+            return ops.relu(ops.max_pool(ops.conv(padded, self.kernel), 2, 2) + self.bias)
         _, *size, bands = images.shape
         _, rows, columns, _ = self.compute_output_shape(images.shape)
-        field = self.field or size
-        if min(spare := np.subtract(field, size)) < 0:
-            raise ValueError(f"`images` must fit in {tuple(field)} pixels; got {tuple(size)}.")
-        corner = 1 + spare // 2
-        # Only the outputs from `first` up to `last` see any of `images`.
-        first = np.maximum((corner - self.KERNEL + 1) // 2, 0)
-        last = np.minimum((corner + size + 1) // 2, (rows, columns))
-        inside = np.pad(np.ones((*field, bands)), ((1, 1), (1, 1), (0, 0)))
-        black = -self.mean * inside[2 * first[0] :, 2 * first[1] :]
-        sums = self._pooled_sums(images, black, corner - 2 * first, (last - first).tolist())
+        needed = [(-(-2 * side // self.STEP) + 1) * self.STEP for side in (rows, columns)]
+        ground = _framed(np.full((1, size[0], size[1] * bands), -self.mean), needed, bands)
+        lines = _framed(ops.reshape(images, (-1, size[0], size[1] * bands)), needed, bands)
+        framed = ops.reshape(lines, (-1, *needed, bands))
+        lines = by_tiles(framed, self.STEP, self._of_tiles, ops.cast(ground, self.compute_dtype))
+        lines = ops.slice(lines, (0, 0, 0), (-1, rows, columns * self.FILTERS))
+        return ops.reshape(lines, (-1, rows, columns, self.FILTERS))
 
-        # Rows stay flat, because broadcasting along six channels is several times slower.
-        offsets = ops.tile(self.bias, (columns,))
-        if any(last - first < (rows, columns)):
-            sums = _placed(sums, first * (1, self.FILTERS), (rows, columns * self.FILTERS))
-            unseen = np.ones((rows, columns, 1), bool)
-            unseen[first[0] : last[0], first[1] : last[1]] = False
-            offsets += ops.reshape(ops.where(unseen, self._black_sums(field), 0), (rows, -1))
-        return ops.reshape(ops.relu(sums + offsets), (-1, rows, columns, self.FILTERS))
-
-    def _pooled_sums(
-        self, images: Tensor, ground: Array, corner: Array, outputs: list[int]
-    ) -> Tensor:
-        """So many rows and columns of them, for `images` added to `ground` at `corner`."""
-        (_, rows, columns, bands), (out_rows, out_columns) = images.shape, outputs
-        # A wider fold multiplies more zeros, which pays only on the wide lanes of 16-bit hardware.
-        fold, stride = (2, 2) if self.compute_dtype == "float32" else (8, 1)
-        pairs = fold * stride // 2
-        taps = -(-(self.KERNEL + 2 * pairs - 1) // fold)
-        blocks = -(-out_columns // pairs)
-        height, width = 2 * out_rows + self.KERNEL - 1, ((blocks - 1) * stride + taps) * fold
-
-        ground = np.pad(ground, ((0, 0), (0, width), (0, 0)))[:height, :width].reshape(height, -1)
-        lines = ops.reshape(images, (-1, rows, columns * bands))
-        lines = _placed(lines, corner * (1, bands), ground.shape)
-        lines += ops.cast(ground, self.compute_dtype)
-        folded = ops.reshape(lines, (-1, height, width // fold, fold * bands))
-
+    def _of_tiles(self, tiles: Tensor) -> Tensor:
+        pairs = self.STEP // 2
         # Even offsets, then odd ones, so that the two columns of a pooling pair lie side by side.
-        offsets = [*range(0, 2 * pairs, 2), *range(1, 2 * pairs, 2)]
-        shifts = np.stack([np.eye(self.KERNEL, taps * fold, offset) for offset in offsets])
+        offsets = [*range(0, self.STEP, 2), *range(1, self.STEP, 2)]
+        shifts = np.stack([np.eye(self.KERNEL, 2 * self.STEP, offset) for offset in offsets])
         shifts = ops.cast(shifts / self.deviation, self.compute_dtype)
         kernel = ops.einsum("yxbf,oxw->ywbof", self.kernel, shifts)
-        kernel = ops.reshape(kernel, (self.KERNEL, taps, fold * bands, -1))
-
-        sums = ops.conv(folded, kernel, (1, stride))
-        sums = ops.reshape(sums, (-1, 2 * out_rows, 2 * blocks, pairs * self.FILTERS))
-        lines = ops.reshape(ops.max_pool(sums, 2, 2), (-1, out_rows, blocks * pairs * self.FILTERS))
-        return ops.slice(lines, (0, 0, 0), (-1, out_rows, out_columns * self.FILTERS))
-
-    def _black_sums(self, field: Sequence[int]) -> Tensor:
-        """Pooled, for a black image. They vary only where the kernel overlaps the padding."""
-        down, across = (
-            ops.cast(sliding_window_view(np.pad(np.ones(side), 1), self.KERNEL), self.compute_dtype)
-            for side in field
-        )
-        sums = ops.einsum("ry,cx,yxf->rcf", down, across, ops.sum(self.kernel, axis=2))
-        return ops.max_pool(sums[None] * (-self.mean / self.deviation), 2, 2)[0]
+        sums = ops.conv(tiles, ops.reshape(kernel, (self.KERNEL, tiles.shape[-1], -1)))
+        pooled = ops.max_pool(ops.reshape(sums, (-1, self.STEP, 2, pairs * self.FILTERS)), 2, 2)
+        pooled = ops.reshape(pooled, (-1, pairs, pairs * self.FILTERS))
+        return ops.relu(pooled + ops.tile(self.bias, (pairs,)))
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
-        rows, columns = ((side + 3 - self.KERNEL) // 2 for side in self.field or input_shape[1:3])
+        rows, columns = ((side + 3 - self.KERNEL) // 2 for side in input_shape[1:3])
         return input_shape[0], rows, columns, self.FILTERS
 
 
-def _placed(lines: Tensor, corner: Array, shape: tuple[int, ...]) -> Tensor:
-    """(batch, rows, columns) put at `corner` among zeros of this shape."""
-    after = np.subtract(shape, corner) - tuple(lines.shape[1:])
-    return ops.pad(lines, [(0, 0), *zip(corner.tolist(), after.tolist(), strict=True)])
+def _framed(lines: Tensor, size: Sequence[int], bands: int) -> Tensor:
+    """Flat rows, with a black pixel before them and above, and cut or padded to this size."""
+    lines = lines[:, : size[0] - 1, : (size[1] - 1) * bands]
+    _, rows, width = lines.shape
+    return ops.pad(lines, ((0, 0), (1, size[0] - 1 - rows), (bands, (size[1] - 1) * bands - width)))
 
 
 def _convolve(x: Tensor, filters: int, size: int, stride: int = 1) -> Tensor:
@@ -138,12 +95,9 @@ def _convolve(x: Tensor, filters: int, size: int, stride: int = 1) -> Tensor:
 def tang_encoder(
     shape: tuple[int, int, int] = (150, 150, 1), mean: float = 0.0, deviation: float = 255.0
 ) -> keras.Model:
-    """The five convolutions. At 150 pixels they give the 256 features of the Fréchet distance.
-
-    An image smaller than `shape` stands for the centre of one that is otherwise black.
-    """
-    images = keras.Input((None, None, shape[2]))
-    x = TangStem(mean, deviation, shape[:2])(images)
+    """The five convolutions. At 150 pixels they give the 256 features of the Fréchet distance."""
+    images = keras.Input(shape)
+    x = TangStem(mean, deviation)(images)
     x = layers.MaxPooling2D(3, 2)(_convolve(x, 16, 5, stride=2))
     for filters in (24, 24, 16):
         x = _convolve(layers.ReLU()(x), filters, 3)

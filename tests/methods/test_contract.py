@@ -45,7 +45,7 @@ MAKERS = {
     RandomOrientation: lambda: RandomOrientation(6, seed=1),
     RandomSceneView: lambda: RandomSceneView(16, (0.5, 0.9), seed=1),
     BatchNorm: lambda: BatchNorm(0.5),
-    TangStem: lambda: TangStem(3, 50, (40, 40)),
+    TangStem: lambda: TangStem(3, 50),
     backbone.TakeBands: lambda: backbone.TakeBands([2, 0]),
     backbone.BandSummary: backbone.BandSummary,
     backbone.PooledBackbone: lambda: backbone.PooledBackbone(small_backbone()),

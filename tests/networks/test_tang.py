@@ -4,6 +4,7 @@ import pytest
 import tensorflow as tf
 from scipy.signal import correlate2d
 
+from rgkeras.networks import tang
 from rgkeras.networks.batch_norm import BatchNorm
 from rgkeras.networks.tang import TangStem, tang_encoder, tang_head
 
@@ -15,11 +16,12 @@ def test_has_the_published_number_of_parameters():
     assert sum(np.prod(weight.shape) for weight in weights) == 213_358
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64"])  # The second is folded as 16 bits are.
+@pytest.mark.parametrize("in_tiles", [True, False])
 @pytest.mark.parametrize("shape", [(150, 150, 1), (33, 27, 3)])
-def test_the_folded_stem_is_a_plain_convolution(shape, dtype):
+def test_the_stem_is_a_plain_convolution(shape, in_tiles, monkeypatch):
+    monkeypatch.setattr(tang, "tiles_pay", lambda: in_tiles)
     image = np.random.default_rng(0).uniform(0, 255, shape).astype("float32")
-    stem = TangStem(mean=40.0, deviation=60.0, dtype=dtype)
+    stem = TangStem(mean=40.0, deviation=60.0)
     ours = stem(np.stack([image, image])).numpy()[0]
 
     padded = np.pad((image - 40) / 60, ((1, 1), (1, 1), (0, 0)))
@@ -32,31 +34,25 @@ def test_the_folded_stem_is_a_plain_convolution(shape, dtype):
         np.testing.assert_allclose(ours[..., f], pooled, atol=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("field", "size"),
-    [((150, 150), (106, 106)), ((64, 51), (21, 30)), ((41, 40), (39, 4)), ((40, 40), (36, 36))],
-)
-def test_a_crop_stands_for_a_whole_image_that_is_otherwise_black(field, size):
+@pytest.mark.parametrize("shape", [(150, 150, 1), (64, 51, 2), (41, 40, 1)])
+def test_skipping_black_sky_changes_no_output_or_gradient(shape, monkeypatch):
     random = np.random.default_rng(0)
-    crops = random.uniform(0, 255, (2, *size, 2)).astype("float32")
-    margins = [(spare // 2, spare - spare // 2) for spare in np.subtract(field, size)]
-    stem = TangStem(40.0, 60.0, field)
-    direction = random.normal(size=stem.compute_output_shape(crops.shape))
+    lit = random.random((4, *shape)) < np.reshape([0, 5e-4, 2e-3, 1], (4, 1, 1, 1))
+    images = (lit * random.uniform(-255, 255, lit.shape)).astype("float32")
+    images[1, [0, -1], [0, -1]] = 200
+    stem = TangStem(40.0, 60.0)
+    direction = random.normal(size=stem.compute_output_shape(images.shape))
 
-    def output_and_gradients(images):
+    def output_and_gradients():
         with tf.GradientTape() as tape:
             output = stem(images)
             loss = output * direction
         return output, *tape.gradient(loss, stem.weights)
 
-    whole = output_and_gradients(np.pad(crops, [(0, 0), *margins, (0, 0)]))
-    for ours, expected in zip(output_and_gradients(crops), whole, strict=True):
-        np.testing.assert_allclose(ours, expected, atol=1e-4 * np.abs(expected).max())
-
-
-def test_an_image_beyond_the_field_is_refused():
-    with pytest.raises(ValueError, match=r"must fit in \(20, 20\) pixels; got \(20, 21\)"):
-        TangStem(field=(20, 20))(np.zeros((2, 20, 21, 1), "float32"))
+    ours = output_and_gradients()
+    monkeypatch.setattr(tang, "tiles_pay", lambda: False)
+    for found, expected in zip(ours, output_and_gradients(), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-4 * np.abs(expected).max())
 
 
 def test_fused_batch_norm_matches_keras():

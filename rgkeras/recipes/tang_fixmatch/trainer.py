@@ -26,22 +26,16 @@ class TangFixMatchTrainer(NetworkTrainer[TangFixMatch]):
         self.encoder = tang_encoder(self.preparation.shape, *moments)
         self.head = tang_head(self.encoder.output_shape[-1], len(subsets.classes))
         network = keras.Sequential([self.encoder, self.head])
-        orientation, operations = self._views()
-        weak = Chain([orientation, self._crop()])
+        weak, operations = self._views()
         if not len(subsets.pool):
             return Supervised(network, weak)
-        strong = Chain([orientation, operations])
+        strong = Chain([weak, operations])
         return FixMatch(
             network, weak, strong, recipe.threshold, recipe.pool_weight, recipe.pool_ratio
         )
 
     def embedding_of(self, pixels: Tensor) -> Tensor:
-        return self.encoder(self._crop()(DiscMask(self._radius)(pixels)))
-
-    def _crop(self) -> keras.Layer:
-        """To the square about the disc: the encoder need not convolve what is always black."""
-        margin = int(self.preparation.size / 2 - self._radius)
-        return keras.layers.Cropping2D(margin, dtype="float32")
+        return self.encoder(DiscMask(self._radius)(pixels))
 
     @property
     def _radius(self) -> float:

@@ -19,7 +19,7 @@ def test_it_learns_from_labels_and_pool(tmp_path):
 
 
 @pytest.mark.parametrize("radius", [52.68, 30.4, 74.5])
-def test_the_crop_loses_nothing_of_the_disc(tmp_path, radius):
+def test_the_saved_model_sees_only_the_disc(tmp_path, radius):
     trainer = TangFixMatchTrainer(TangFixMatch(mask_radius=radius), FIRST, RunFolder(tmp_path), 0)
     trainer.encoder = tang_encoder(mean=40, deviation=60)
     pixels = np.random.default_rng(0).integers(0, 256, (2, 150, 150, 1), np.uint8)
