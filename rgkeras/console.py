@@ -30,7 +30,8 @@ PROGRESS_LINE = re.compile(r"(?P<task>[\w ]+): (?P<percent>\d+)%")
 class _Shown(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # A program that has set up logging shows the record its own way.
-        if provenance.command() or not logging.root.handlers:
+        is_set_up = any(type(each) is not logging.NullHandler for each in logging.root.handlers)
+        if provenance.command() or not is_set_up:
             prefix = "warning: " if record.levelno >= logging.WARNING else ""
             print(
                 prefix + record.getMessage(), file=sys.stdout if console.is_jupyter else sys.stderr
@@ -108,11 +109,22 @@ def _notebook_bar(task: str, total: int, done: int) -> Iterator[Advance]:
 
 
 @contextmanager
+def logging_left_alone() -> Iterator[None]:
+    """TensorFlow's libraries give the root logger a handler if it has none, and every later message
+    would then be shown twice."""
+    logging.root.addHandler(placeholder := logging.NullHandler())
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(placeholder)
+
+
+@contextmanager
 def muted() -> Iterator[None]:
     """Discard what native code writes to standard error, as TensorFlow does while it loads."""
     sys.stderr.flush()
     original = os.dup(2)
-    with tempfile.TemporaryFile() as sink:
+    with tempfile.TemporaryFile() as sink, logging_left_alone():
         os.dup2(sink.fileno(), 2)
         try:
             yield

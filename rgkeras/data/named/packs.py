@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from rgkeras.console import log
+from rgkeras.console import log, logging_left_alone
 from rgkeras.data.image_set import UNLABELLED, ImageSet, Prepared, Rows, Status
 from rgkeras.data.named.registry import DATA_SETS, Provenance
 from rgkeras.data.preparation import FIRST, RGB, Preparation
@@ -119,7 +119,7 @@ def _up_to_date_pack(
         )
 
     packs = cache_dir() / "tfds"
-    with sole_writer(packs / f"{name}.lock", packs / name, wait=True):
+    with sole_writer(packs / f"{name}.lock", packs / name, wait=True), logging_left_alone():
         provenance = Provenance.load(built)
         if provenance is None or provenance.is_stale(data_set, manual):
             reason = "again, as its source has changed" if provenance else "for its first use"

@@ -55,6 +55,7 @@ def test_building_is_silent_and_a_built_set_needs_no_tensorflow(tmp_path):
         script = (
             "import sys; from rgkeras.data.named.packs import open_tfds\n"
             "images = open_tfds('simulated_galaxies'); images[:2].read(images.preparation())\n"
+            "import logging; assert not logging.root.handlers\n"
         )
         result = subprocess.run(
             [sys.executable, "-c", script + check],
