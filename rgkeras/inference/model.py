@@ -17,7 +17,7 @@ from rgkeras.data.image_set import Pixels, Texts
 from rgkeras.data.preparation import Preparation
 from rgkeras.errors import InputError
 from rgkeras.files import PathLike, fingerprint
-from rgkeras.inference.reference import Examples, Reference
+from rgkeras.inference.reference import ANOTHER_SEASON, Examples, Reference
 from rgkeras.inference.run_folder import RunFolder, check_format
 from rgkeras.inference.versions import model_folder
 
@@ -145,6 +145,11 @@ class Model:
                 truths = labels == "True"
                 return np.where(labels == "", np.array(None), truths) if "" in labels else truths
         return labels
+
+    @property
+    def most_novelty(self) -> float:
+        """Beyond this, an image is `unfamiliar`."""
+        return ANOTHER_SEASON if self.preparation.maps_pixels else 1
 
     @property
     def width(self) -> int:

@@ -24,7 +24,6 @@ from rgkeras.data.image_set import (
 from rgkeras.errors import InputError
 from rgkeras.inference.journal import Journal
 from rgkeras.inference.model import Model, Outputs
-from rgkeras.inference.reference import ANOTHER_SEASON
 from rgkeras.parallel import Mapper, in_order
 
 CHUNK = 256
@@ -89,9 +88,7 @@ def judge(model: Model, pixels: Array, status: Texts, problems: Iterable[str] = 
     # With nothing to see, one blank image still tells the outputs' widths.
     outputs = model.run(pixels if seen.all() else pixels[seen] if seen.any() else pixels[:1])
     scanned = _spread(model, outputs, status, problems)
-    return scanned.flagged(
-        scanned.novelty > (ANOTHER_SEASON if model.preparation.maps_pixels else 1)
-    )
+    return scanned.flagged(scanned.novelty > model.most_novelty)
 
 
 def _spread(model: Model, outputs: Outputs, status: Texts, problems: Iterable[str] = ()) -> Scanned:

@@ -6,7 +6,7 @@ near the model's reference as ground of the training date does, whatever its cov
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import batched
+from itertools import batched, compress
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from rgkeras.data.image_set import ImageSet, Status
 from rgkeras.data.maps.reader import PointReader
 from rgkeras.inference.maps.points import at_points
 from rgkeras.inference.model import Model
-from rgkeras.inference.reference import ANOTHER_SEASON
 from rgkeras.parallel import in_order
 from rgkeras.tables.columns import listed
 
@@ -28,7 +27,7 @@ def out_of_season(model: Model, points: ImageSet) -> list[int]:
     reader.check(model.preparation)
     entries = np.unique(reader.entry_of_row[points.rows]).tolist() if model.classes else []
     novelties = in_order(partial(usual_novelty, model, reader), entries)
-    return [entry for entry, each in zip(entries, novelties, strict=True) if each > ANOTHER_SEASON]
+    return list(compress(entries, (each > model.most_novelty for each in novelties)))
 
 
 def why_no_class(points: ImageSet, entries: Sequence[int]) -> str:
