@@ -17,7 +17,7 @@ MAX_CHOSEN = 10_000
 _SAMPLE = 8_000
 _DOUBTFUL_PER_CHOICE, _DOUBTFUL_PIXELS = 10, 15
 _MOST_FIRST = 200
-_COVARIED, _LABEL_NOISE, _PIXEL_NOISE = 2_000, 0.1, 0.3
+_COVARIED, _PIXEL_NOISE = 2_000, 0.3
 _TRIALS_PER_ROW = 5
 _MOST_SET_ASIDE, _ENOUGH_SET_ASIDE = 3, 6
 _ODD_NEIGHBOURS, _ODD_PER_CHOICE = 20, 5
@@ -43,10 +43,9 @@ def choose(
 ) -> Rows:
     """The rows of `n` images to label, most useful first.
 
-    The first choice is of the centres of clusters or, in a continuum, of the images that tell most
-    about the rest. Later, each is the image that best stands for those which nothing labelled or
-    chosen yet resembles (greedy facility location). Either way the choice is typical and well
-    spread. Given `probabilities`, only the images nearest to a tie between two classes need
+    The first choice is of the centres of clusters. Later, each is the image that best stands for
+    those which nothing labelled or chosen yet resembles (greedy facility location). Either way the
+    choice is typical and well spread. Given `probabilities`, only the images nearest to a tie need
     standing for, so it is uncertain and diverse. A large archive is sampled, which bounds the time
     and the memory.
 
@@ -56,8 +55,7 @@ def choose(
         seed: Fixes the choice.
         labelled: Rows, or a mask of them, that have a label and so are never chosen.
         probabilities: (images, classes), from a classifier trained on the labels so far.
-        geometry: "continuum" if the classes shade into each other, with no gaps between them;
-            "pixels" if the images are a map's points.
+        geometry: "pixels" if the images are a map's points.
     """
     is_open = np.ones(len(embeddings), bool)
     is_open[labelled if len(labelled) else []] = False
@@ -79,8 +77,6 @@ def choose(
     rows = rows[: max(_SAMPLE, 2 * n)]
     vectors = unit(embeddings[np.concatenate([rows, done])] - centre)
     if not len(done) and probabilities is None and n <= _MOST_FIRST:
-        if geometry == "continuum":
-            return rows[_most_telling(vectors[:_COVARIED], n)]
         return rows[_cluster_centres(vectors, n, random)]
     return rows[_cover(vectors[: len(rows)], vectors[len(rows) :], need[rows], n, random)]
 
@@ -150,29 +146,20 @@ def _cluster_centres(vectors: Array, n: int, random: np.random.Generator) -> Row
     return chosen
 
 
-def _most_telling(vectors: Array, n: int) -> Rows:
-    covariance = np.exp((vectors @ vectors.T - 1) / 2, dtype=float)
-    for axis in (0, 1):
-        covariance -= covariance.mean(axis=axis, keepdims=True)
-    return _least_variance(covariance, np.ones(len(vectors)), _LABEL_NOISE, n)
-
-
 def _most_settling(vectors: Array, need: Array, n: int) -> Rows:
-    """`vectors` are of the doubtful images, which have a `need`, and then of the labelled."""
+    """Each in turn leaves a Gaussian process with the least variance, weighted by need.
+
+    `vectors` are of the doubtful images, which have a `need`, and then of the labelled.
+    """
     squares = np.square(vectors).sum(axis=1, dtype=float)
     prior = np.exp(-0.7 * np.sqrt(np.abs(squares + squares[:, None] - 2 * vectors @ vectors.T)))
     (doubtful, _), (between, known) = (
         np.hsplit(rows, [len(need)]) for rows in np.vsplit(prior, [len(need)])
     )
     covariance = doubtful - between.T @ solve_ridge(known, between, _PIXEL_NOISE)
-    return _least_variance(covariance, need, _PIXEL_NOISE, n)
-
-
-def _least_variance(covariance: Array, need: Array, noise: float, n: int) -> Rows:
-    """Each in turn leaves a Gaussian process with the least variance, weighted by need."""
     chosen = np.empty(n, np.intp)
     for turn in range(n):
-        variances = covariance.diagonal() + noise
+        variances = covariance.diagonal() + _PIXEL_NOISE
         gains = np.einsum("ij,ij,j->i", covariance, covariance, need) / variances
         gains[chosen[:turn]] = -np.inf
         chosen[turn] = best = _first_best(gains)

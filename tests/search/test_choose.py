@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.preprocessing import normalize
+from sklearn.linear_model import RidgeClassifier
 
+from rgkeras.data.open import open_data
+from rgkeras.data.preparation import FIRST
 from rgkeras.errors import InputError
+from rgkeras.inference.model import load_model
 from rgkeras.search.choose import choose, choose_with_set_aside, oddest
+from rgkeras.training.sets.splits import stratified_order
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -17,20 +20,17 @@ def test_one_typical_image_from_each_cluster_largest_first(clusters, seed):
     assert labels[rows[0]] == 0
 
 
-def test_in_a_continuum_each_choice_leaves_the_least_variance():
-    vectors = np.random.default_rng(0).normal(size=(40, 4))
-    rows = choose(vectors, 5, geometry="continuum").tolist()
+def test_ten_chosen_galaxies_teach_more_than_random_ones(real_data):
+    images, model = open_data("mirabest", manual_dir=real_data), load_model("mirabest")
+    vectors, labels = model.run(images.read(FIRST).pixels).embedding, images.labels
 
-    centring = np.eye(40) - 1 / 40
-    kernel = centring @ rbf_kernel(normalize(centring @ vectors), gamma=0.25) @ centring
+    def accuracy(rows):
+        head = RidgeClassifier(0.5, class_weight="balanced").fit(vectors[rows], labels[rows])
+        return head.score(vectors, labels)
 
-    def variance_left(known):
-        among = kernel[np.ix_(known, known)] + 0.1 * np.eye(len(known))
-        return np.trace(kernel - kernel[:, known] @ np.linalg.solve(among, kernel[known]))
-
-    for turn, row in enumerate(rows):
-        others = set(range(40)) - set(rows[:turn])
-        assert row == min(others, key=lambda other: variance_left([*rows[:turn], other]))
+    chosen = [accuracy(choose(vectors, 10, seed, geometry=model.geometry)) for seed in range(5)]
+    drawn = [accuracy(stratified_order(labels, seed)[:10]) for seed in range(30)]
+    assert np.mean(chosen) > np.mean(drawn) + 0.02
 
 
 def test_clusters_that_have_a_label_are_passed_over(clusters):
@@ -48,18 +48,16 @@ def test_given_probabilities_it_spreads_over_the_doubtful_images(clusters):
     assert sorted(labels[rows]) == [2, 3, 4]
 
 
-@pytest.mark.parametrize("geometry", [None, "continuum"])
 @pytest.mark.parametrize("count", [1, 2, 25])
-def test_identical_images_still_give_distinct_rows(count, geometry):
-    rows = choose(np.ones((count, 8)), count, geometry=geometry)
+def test_identical_images_still_give_distinct_rows(count):
+    rows = choose(np.ones((count, 8)), count)
     assert sorted(rows) == list(range(count))
 
 
-@pytest.mark.parametrize("geometry", [None, "continuum"])
-def test_a_large_archive_is_sampled_from_end_to_end(geometry):
+def test_a_large_archive_is_sampled_from_end_to_end():
     labels = np.repeat(np.arange(8), 25_000)
     vectors = np.eye(8)[labels] + np.random.default_rng(0).normal(0, 0.05, (len(labels), 8))
-    assert sorted(labels[choose(vectors, 8, geometry=geometry)]) == list(range(8))
+    assert sorted(labels[choose(vectors, 8)]) == list(range(8))
 
 
 @pytest.mark.parametrize("n", [0, 9])
