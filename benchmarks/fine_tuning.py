@@ -1,6 +1,6 @@
 """Whether training `radio`'s whole network beats a head on the shipped featuriser, left frozen.
 
-    python benchmarks/fine_tuning.py many_labels --data DIR --seeds 0
+    python benchmarks/fine_tuning.py many_labels --data DIR --seeds 0 1
     python benchmarks/fine_tuning.py other_surveys --data DIR --seeds 0 1 2 3 4
 
 DIR is as for radio.py. No test split is used.
@@ -17,6 +17,7 @@ from seeds import main
 from rgkeras import api
 from rgkeras.arrays import Array
 from rgkeras.data.image_set import ImageSet, Status
+from rgkeras.diagnostics.metrics import score
 from rgkeras.inference.model import load_model
 from rgkeras.inference.run_folder import RunFolder
 from rgkeras.methods import FixMatch, Supervised
@@ -29,11 +30,12 @@ from rgkeras.training.sets.splits import folds, stratified_order
 from rgkeras.training.simclr_trainer import one_cycle
 
 SHIPPED = load_model("mirabest")
-BATCH = 32
+BATCH, STEPS, RATE = 32, 200, 1e-3
 
 
 def view(strength: float) -> RandomRadioView:
-    return RandomRadioView({name: strength * getattr(Radio, name) for name in VIEW_FIELDS})
+    scaled = {name: strength * getattr(Radio, name) for name in VIEW_FIELDS}
+    return RandomRadioView(scaled | {"bend": 0, "axis_ratio": 0})
 
 
 def read(images: ImageSet) -> tuple[ImageSet, Array, Array]:
@@ -43,7 +45,7 @@ def read(images: ImageSet) -> tuple[ImageSet, Array, Array]:
     return images[kept], prepared.pixels[kept], truth
 
 
-def tuned(pixels: Array, labels: Array, steps: int, rate: float, pool: Array | None) -> keras.Model:
+def tuned(pixels: Array, labels: Array, pool: Array | None) -> keras.Model:
     encoder = polar_encoder(Radio.members)
     shipped = load_keras_model(RunFolder(SHIPPED.folder))
     encoder.set_weights(shipped.get_layer("encoder").get_weights())
@@ -53,29 +55,29 @@ def tuned(pixels: Array, labels: Array, steps: int, rate: float, pool: Array | N
         method, more = Supervised(network, weak), {}
     else:
         method, more = FixMatch(network, weak, view(1), pool_ratio=2), {"pool": pool}
-    method.compile(one_cycle(rate, steps, Radio.weight_decay), jit_compile=False)
-    rows = np.resize(np.arange(len(labels)), steps * BATCH)
+    method.compile(one_cycle(RATE, STEPS, Radio.weight_decay), jit_compile=False)
+    rows = np.resize(np.arange(len(labels)), STEPS * BATCH)
     method.fit(pixels[rows], labels[rows], batch_size=BATCH, verbose=0, **more)
     return method
 
 
-def frozen(known: ImageSet, where: Path, pixels: Array) -> Array:
-    api.train(known, where, start_from="mirabest")
+def answers(known: ImageSet, where: Path, pixels: Array, seed: int = 0, **settings: int) -> Array:
+    api.train(known, where, start_from="mirabest", settings=settings, seed=seed)
     return load_model(where).run(pixels).probabilities
 
 
 def many_labels(out: Path, seed: int, data: Path) -> Rows:
     """Five-fold."""
-    keras.utils.set_random_seed(seed)
     for name, given in {"MiraBest": mirabest(data), "Outside": outside(data)}.items():
         images, pixels, truth = read(given)
-        head, network = np.zeros((2, len(truth), truth.max() + 1))
-        for number, held in enumerate(folds(truth, np.arange(len(truth)), 5, seed)):
-            head[held] = frozen(images[~held], folder(out, f"{name} {number}", seed), pixels[held])
-            method = tuned(pixels[~held], truth[~held], 1200, 4e-3, None)
-            network[held] = method.predict(pixels[held], verbose=0)
-        for column, found in {"frozen": head, "tuned": network, "both": head + network}.items():
-            yield name, column, np.mean(found.argmax(axis=1) == truth)
+        for kind, settings in {"frozen": {"tune_epochs": 0}, "default": {}}.items():
+            found = np.zeros((len(truth), len(images.classes)))
+            for number, held in enumerate(folds(truth, np.arange(len(truth)), 5, seed)):
+                where = folder(out, f"{name} {kind} {number}", seed)
+                found[held] = answers(images[~held], where, pixels[held], seed, **settings)
+            scores = score(found, images.labels, images.classes)
+            yield name, f"{kind}: accuracy", scores["accuracy"]
+            yield name, f"{kind}: calibration error", scores["calibration_error"]
 
 
 def other_surveys(out: Path, seed: int, data: Path) -> Rows:
@@ -83,11 +85,11 @@ def other_surveys(out: Path, seed: int, data: Path) -> Rows:
     keras.utils.set_random_seed(seed)
     images, pixels, truth = read(mirabest(data))
     known, others = np.split(stratified_order(truth, seed), [50])
-    alone = tuned(pixels[known], truth[known], 200, 1e-3, None)
+    alone = tuned(pixels[known], truth[known], None)
     for name, pool, hidden in _pools(pixels[others], truth[others], outside(data)):
-        fixmatch = tuned(pixels[known], truth[known], 200, 1e-3, pool)
+        fixmatch = tuned(pixels[known], truth[known], pool)
         for column, found in {
-            "frozen": frozen(images[known], folder(out, "fifty", seed), pool),
+            "frozen": answers(images[known], folder(out, "fifty", seed), pool),
             "tuned": alone.predict(pool, verbose=0),
             "FixMatch": fixmatch.predict(pool, verbose=0),
         }.items():

@@ -21,8 +21,9 @@ from rgkeras.data.preparation import FIRST
 from rgkeras.data.sky import ARCSECOND, unit_vectors
 from rgkeras.inference.versions import SHIPPED
 
-FEATURISER = {"pretrain_epochs": 60, "weight_decay": 0.6, "position_error": 3.3, "neighbours": 0.15}
-HEAD = {"smoothed_weight": 1}
+VIEWS = {"position_error": 3.3, "neighbours": 0.15, "bend": 0, "axis_ratio": 0}
+FEATURISER = {"pretrain_epochs": 60, "weight_decay": 0.6, "tune_epochs": 0, **VIEWS}
+HEAD = {"smoothed_weight": 1, "tune_epochs": 0}  # Untuned, it reads an archive much faster.
 SIMULATED, APART = 400, 60 * ARCSECOND
 
 

@@ -17,6 +17,12 @@ def losses(logits: Array, labels: Array) -> Array:
     return -log_softmax(logits, axis=1)[np.arange(len(labels)), labels]
 
 
+def fit_rescaling(logits: Array, labels: Array) -> float:
+    """The factor that calibrates held-out logits, which should be near 1."""
+    usual = usual_inverse_temperature(logits.shape[1])
+    return float(fit_inverse_temperature(logits / usual, labels) / usual)
+
+
 def fit_inverse_temperature(scores: Array, labels: Array) -> np.float32:
     """The factor that turns held-out scores into calibrated logits.
 

@@ -1,7 +1,7 @@
 """What `radio` and `earth-scratch` share: a head on frozen features, and if asked, FixMatch on it.
 
-Training the featuriser further on a few labels gains nothing. Left frozen, it has seen no label,
-so cross-validating the head is honest, and `train --from` takes seconds.
+Training the featuriser further on a few labels does harm. Left frozen, it has seen no label, so
+cross-validating the head is honest, and `train --from` takes seconds.
 """
 
 from abc import abstractmethod

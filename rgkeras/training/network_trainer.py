@@ -45,6 +45,11 @@ class NetworkTrainer[R: NetworkRecipe](Trainer[R]):
         """The finished model's path from uint8 pixels to an embedding, on symbolic tensors."""
         return self.encoder(keras.ops.cast(pixels, "float32"))
 
+    def logits_of(self, pixels: Tensor, embedding: Tensor) -> Tensor:
+        """The rest of that path, once there is a head."""
+        assert self.head is not None
+        return self.head(embedding)
+
     def run_stage(self, stage: Stage, optimizer: keras.Optimizer) -> None:
         devices.compile_for_devices(stage.method, optimizer, self.compiles)
         self.histories[stage.name] = stage.run(self.run)
@@ -103,7 +108,8 @@ class NetworkTrainer[R: NetworkRecipe](Trainer[R]):
             pixels = keras.Input(self.preparation.shape, dtype="uint8", name="image")
             outputs = {"embedding": self.embedding_of(pixels)}
             if self.head is not None:
-                outputs["probabilities"] = keras.layers.Softmax()(self.head(outputs["embedding"]))
+                logits = self.logits_of(pixels, outputs["embedding"])
+                outputs["probabilities"] = keras.layers.Softmax()(logits)
             model = keras.Model(pixels, outputs)
         return model, to_onnx(model)
 

@@ -15,8 +15,8 @@ class RadioViews:
 
     angular_size: float = setting(0.7, "Logarithm of a change of size, as with distance", 0, 2)
     beam: float = setting(1.5, "Standard deviation of a blur, as from a wider beam", 0, 10)
-    axis_ratio: float = setting(0.0, "Logarithm of a stretch, as from another inclination", 0, 1)
-    bend: float = setting(0.0, "Slope that both jets take on, as in a cluster's wind", 0, 2)
+    axis_ratio: float = setting(0.15, "Logarithm of a stretch, as from another inclination", 0, 1)
+    bend: float = setting(0.3, "Slope that both jets take on, as in a cluster's wind", 0, 2)
     position_error: float = setting(2.6, "Standard deviation of the centre", 0, 20)
     wrong_centre: float = setting(0.0, "Share of views centred towards a bright part", 0, 1)
     beaming: float = setting(1.5, "Logarithm of one side's dimming, as of a receding jet", 0, 5)
@@ -30,7 +30,8 @@ VIEW_FIELDS = tuple(each.name for each in fields(RadioViews))
 
 @dataclass(frozen=True)
 class Radio(RadioViews, FrozenRecipe):
-    """SimCLR on networks that are blind to rotation, under a kernel head."""
+    """SimCLR on networks that are blind to rotation, under a kernel head. Many labels also
+    fine-tune copies of those networks."""
 
     name = "radio"
     is_for_sky = True
@@ -43,6 +44,9 @@ class Radio(RadioViews, FrozenRecipe):
     smoothed_weight: float = setting(
         0.4, "Of a large source's label on a smoothed copy of it", 0, 2
     )
+    tune_epochs: int = setting(12, "Epochs of fine-tuning, of 50 steps each; 0 for none", 0)
+    tune_labels: int = setting(400, "The fewest labels with which it is tried", 2)
+    tune_learning_rate: float = setting(4e-3, "The peak of its cosine schedule")
     pretrain_epochs: int = 12
     pretrain_batch_size: int = 64
     pretrain_learning_rate: float = 8e-3

@@ -1,101 +1,78 @@
-"""The recipe `radio`."""
+"""The recipe `radio`: the kernel head, and beside it, if labels are many, fine-tuned networks."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from functools import partial
 
 import keras
 import numpy as np
+from scipy.special import softmax
 
 from rgkeras.arrays import Array, Tensor
-from rgkeras.data.image_set import Status
-from rgkeras.diagnostics.neighbours import unit
-from rgkeras.heads.cross_validation import Fit
-from rgkeras.heads.point_classes import with_points_apart
-from rgkeras.heads.ridge import KernelFeatures, Linear, label_weights, ridge_head
-from rgkeras.heads.whitening import whitening_for
-from rgkeras.networks.heads import fitted_dense, whitened
-from rgkeras.recipes.radio.network import WIDTH, PolarViews, embed_views, polar_encoder
+from rgkeras.console import log
+from rgkeras.heads.calibration import fit_rescaling, losses
+from rgkeras.methods import Supervised
+from rgkeras.methods.batches import batches
+from rgkeras.recipes.radio import tuning
+from rgkeras.recipes.radio.kernel_trainer import KernelTrainer
 from rgkeras.recipes.radio.random_view import RandomRadioView
-from rgkeras.recipes.radio.recipe import VIEW_FIELDS, Radio
-from rgkeras.recipes.radio.smoothing import are_large, smoothed
-from rgkeras.training.frozen_trainer import FrozenTrainer
+from rgkeras.recipes.radio.recipe import VIEW_FIELDS
+from rgkeras.training.devices import even_batch, to_float32
 from rgkeras.training.network_trainer import in_batches
-from rgkeras.training.sets.stored import StoredImages
+from rgkeras.training.sets.subsets import Subsets
+from rgkeras.training.simclr_trainer import one_cycle
+from rgkeras.training.stage import Stage
+
+_EPOCH_STEPS, _BATCH, _WEIGHT_DECAY = 50, 32, 0.3
 
 
-class Copies(NamedTuple):
-    """The head's inputs for altered copies of these rows of the labelled images, and the share of
-    its label's weight that each gets."""
+class RadioTrainer(KernelTrainer):
+    tuned: keras.Model | None = None
+    scale: float  # Calibrates the sum of the head's logits and the tuned networks' mean.
 
-    rows: Array
-    inputs: Array
-    share: float
+    def fit(self, subsets: Subsets) -> None:
+        super().fit(subsets)
+        recipe, of_head, self.tuned = self.recipe, self.out_of_fold, None
+        if of_head is None or not recipe.tune_epochs or len(of_head) < recipe.tune_labels:
+            return
+        log.info(f"Fine-tuning, as there are at least {recipe.tune_labels:,} labels.")
+        labels = subsets.targets(subsets.labelled)
+        is_denied = tuning.denied(subsets.folds(self.seed))
+        tuned = self._fine_tuned(subsets, is_denied)
+        each = in_batches(partial(tuning.each_networks_logits, tuned))(subsets.labelled)
+        alone = np.log(of_head)
+        both = alone + each[is_denied]
+        self.scale = fit_rescaling(both / 2, labels) / 2
+        if losses(self.scale * both, labels).mean() < losses(alone, labels).mean():
+            self.tuned, self.out_of_fold = tuned, softmax(self.scale * both, axis=1)
+        else:
+            log.info("Fine-tuning did not help on held-out labels, so it is left out.")
+        self.findings["fine_tuning"] = "kept" if self.tuned else "stepped back"
 
+    def _fine_tuned(self, subsets: Subsets, is_denied: Array) -> keras.Model:
+        recipe, classes = self.recipe, len(subsets.classes)
+        large, copies = self.smoothed_copies(subsets.labelled)
+        images = subsets.labelled + copies
+        weights = tuning.weights_without(is_denied, subsets.targets(subsets.labelled), classes)
+        weights = np.concatenate([weights, recipe.smoothed_weight * weights[large]])
+        labels = np.broadcast_to(subsets.targets(images)[:, None], weights.shape)
+        with self.seeded(3):
+            method = Supervised(tuning.tunable(self.encoder, classes), self._mild_view())
+            stream = partial(batches, (images, labels, weights), even_batch(_BATCH), self.seed)
+            steps = recipe.tune_epochs * _EPOCH_STEPS
+            self.run_stage(
+                Stage("fine-tuning", method, stream, recipe.tune_epochs, _EPOCH_STEPS),
+                one_cycle(recipe.tune_learning_rate, steps, _WEIGHT_DECAY),
+            )
+        to_float32(method.network)
+        return method.network
 
-class RadioTrainer(FrozenTrainer[Radio]):
-    whitening: Linear
-    features: KernelFeatures
+    def _mild_view(self) -> RandomRadioView:
+        """Of half the strength, and keeping a source's shape, which its class may be about."""
+        halved = {name: getattr(self.recipe, name) / 2 for name in VIEW_FIELDS}
+        return RandomRadioView(halved | {"bend": 0, "axis_ratio": 0})
 
-    def new_encoder(self) -> keras.Model:
-        return polar_encoder(self.recipe.members)
-
-    def embedding_of(self, pixels: Tensor) -> Tensor:
-        return embed_views(self.encoder, PolarViews()(pixels), PolarViews.VIEWS)
-
-    def contrastive_view(self) -> RandomRadioView:
-        return RandomRadioView({name: getattr(self.recipe, name) for name in VIEW_FIELDS})
-
-    def projector(self) -> keras.Model:
-        """It only parts the members. With a real one, the embedding would keep the nuisances."""
-        return keras.Sequential([keras.layers.Reshape((-1, WIDTH))])
-
-    def head_inputs(self, images: StoredImages, labels: int) -> Array:
-        embeddings = self.embed(images)
-        self.whitening = whitening_for(labels, embeddings)
-        spread = unit(self.whitening(embeddings))
-        self.features = KernelFeatures(spread, self.recipe.curvature, labels)
-        return self.features(spread)
-
-    def _inputs_of(self, embeddings: Array) -> Array:
-        return self.features(unit(self.whitening(embeddings)))
-
-    def strong_inputs(self, images: StoredImages) -> Array:
-        view = self.contrastive_view()
-        return self._inputs_of(in_batches(lambda x: embed_views(self.encoder, view(x), 1))(images))
-
-    def _copies(self, labelled: StoredImages, inputs: Array) -> Iterator[Copies]:
-        recipe, every = self.recipe, np.arange(len(labelled))
-        yield Copies(every, inputs[every], 1 - recipe.view_weight)
-        # Without these, a head of many labels comes to rely on exact centring.
-        if recipe.view_weight:
-            yield Copies(every, self.strong_inputs(labelled), recipe.view_weight)
-        # A survey lists a small source only if it is plainly a double, so its labels alone would
-        # teach that whatever spans few beams is one.
-        large = np.flatnonzero(np.concatenate([*map(are_large, labelled.chunks())]))
-        if recipe.smoothed_weight and len(large):
-            embeddings = self.embed(labelled.subset(large).changed(smoothed))
-            yield Copies(large, self._inputs_of(embeddings), recipe.smoothed_weight)
-
-    def first_heads(
-        self, images: StoredImages, inputs: Array, labels: Array, classes: int
-    ) -> list[Fit]:
-        copies = list(self._copies(images.subset(slice(len(labels))), inputs))
-        stacked = np.concatenate([each.inputs for each in copies])
-        targets = np.concatenate([labels[each.rows] for each in copies])
-        is_point = images.status == Status.UNRESOLVED
-
-        def fit(held: Array) -> Linear:
-            rows, weights = np.delete(np.arange(len(labels)), held), np.zeros(len(labels))
-            weights[rows] = label_weights(labels[rows], classes)
-            shared = np.concatenate([each.share * weights[each.rows] for each in copies])
-            head = ridge_head(stacked, targets, shared, classes, self.recipe.ridge)
-            return with_points_apart(head, inputs, is_point, labels, rows)
-
-        return [fit]
-
-    def as_network(self, head: Linear) -> keras.Model:
-        embedding = keras.Input((len(self.features.likeness.kernel),))
-        spread = whitened(embedding, self.whitening)
-        kernels = keras.ops.exp(fitted_dense(spread, self.features.likeness))
-        logits = fitted_dense(kernels, self.features.mixing.then(head))
-        return keras.Model(embedding, logits, name="head")
+    def logits_of(self, pixels: Tensor, embedding: Tensor) -> Tensor:
+        logits = super().logits_of(pixels, embedding)
+        if self.tuned is None:
+            return logits
+        each = tuning.each_networks_logits(self.tuned, pixels)
+        return self.scale * (logits + keras.ops.mean(each, axis=1))

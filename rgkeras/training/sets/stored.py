@@ -98,7 +98,7 @@ class StoredImages:
     def changed(self, change: Callable[[Pixels], Pixels]) -> Self:
         """Altered copies, which join the same file."""
         rows = [self.file.append(change(chunk)) for chunk in self.chunks()]
-        return replace(self, rows=np.concatenate(rows))
+        return replace(self, rows=np.concatenate([self.rows[:0], *rows]))
 
     def chunks(self, size: int = 256) -> Iterator[Pixels]:
         return (self[start : start + size] for start in range(0, len(self), size))

@@ -11,6 +11,7 @@ from rgkeras.data.open import open_data
 from rgkeras.data.preparation import FIRST
 from rgkeras.errors import InputError
 from rgkeras.inference.model import load_model
+from rgkeras.recipes.radio import kernel_trainer
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +90,7 @@ def test_from_refuses_settled_settings_and_an_export_of_the_first_release(radio_
 def test_a_smoothed_weight_of_zero_makes_no_copies(
     radio_featuriser, galaxies, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("rgkeras.recipes.radio.trainer.smoothed", lambda _: pytest.fail("copied"))
+    monkeypatch.setattr(kernel_trainer, "smoothed", lambda _: pytest.fail("copied"))
     settings = {"smoothed_weight": 0}
     api.train(galaxies / "train", tmp_path, start_from=radio_featuriser, settings=settings)
 
