@@ -170,6 +170,9 @@ def jobs(images: int, is_start_up: bool) -> Iterator[Job]:
     yield run(
         "train --from mirabest", images, "train pictures --from mirabest --labels 20 --out run"
     )
+    yield run(
+        "train --from mirabest, all labels", images, "train pictures --from mirabest --out all"
+    )
     yield run("train, earth", few, "train scenes --labels 4 --out earth")
     yield run("export", images, "export run --out models/mine")
     yield run("predict, prepared in a .npy", images, "predict mirabest stack.npy --out a.csv")

@@ -64,7 +64,8 @@ def place_by_ids(
     if not (given := labels != UNLABELLED).any():
         raise NothingLabelledError(f"{table_path} has no labels: its column {label_name} is blank.")
     labels, picked = labels[given], how_picked(table, labels)[given]
-    candidates = [table[name][given] for name in _id_columns(table, label_name, chosen, table_path)]
+    id_names = _id_columns(table, label_name, chosen, table_path)
+    candidates = [table[name][given] for name in id_names]
     if any(_names_files(names) for names in candidates):
         # Beside files' names, numbers count rows or tasks: 1 does not then mean 001.png.
         candidates = [
@@ -98,8 +99,12 @@ def place_by_ids(
             f"{'' if placed is None else ', and no position lies on one'}: it has "
             f"{listed(names, 2)}, and the {images.noun} are {listed(images.ids, 2)}."
         )
+    what = "ids"
+    ra, dec = (find_column(table, columns.ROLES[role]) for role in ("ra", "dec"))
+    if ra and dec and id_names[0] in (ra, dec):  # It has no ids, and its first column stood in.
+        what, names = "positions", table[ra][given] + " " + table[dec][given]
     unmatched = {
-        f"ids that match no {noun}": names[np.isin(rows, [NOT_FOUND, _LEFT_OUT])],
+        f"{what} that match no {noun}": names[np.isin(rows, [NOT_FOUND, _LEFT_OUT])],
         f"ids that match several {images.noun} (give the whole path)": names[rows == _AMBIGUOUS],
         "ids of sidelobes, which are not sources": names[rows == _SIDELOBE],
     }

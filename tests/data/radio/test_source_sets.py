@@ -132,6 +132,12 @@ def test_another_tables_row_numbers_do_not_outweigh_its_positions(opened, field)
         opened(labels | {"ra": [1, 2]})
 
 
+def test_a_row_with_no_id_is_named_by_its_position(opened, field, caplog):
+    ra, dec = [*field[2].ra.deg[:2], 10.5], [*field[2].dec.deg[:2], -3.25]
+    opened({"ra": ra, "dec": dec, "label": ["A", "B", "A"]})
+    assert "positions that match no source: 10.5 -3.25." in caplog.text
+
+
 def test_ids_serve_whatever_the_positions_are(opened):
     labels = {"id": ["0a", "gone"], "ra": ["here", "there"], "dec": [1, 2], "label": ["A", "B"]}
     assert labels_of(opened(labels)) == {"0b": "A"}
