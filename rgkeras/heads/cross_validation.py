@@ -28,9 +28,12 @@ class Validated(NamedTuple):
     losses: Array
 
     def beats(self, other: Self) -> bool:
-        """By more than two standard errors: with a few labels, less is usually luck."""
-        gains = other.losses - self.losses
-        return len(gains) > 1 and gains.mean() > 2 * gains.std(ddof=1) / len(gains) ** 0.5
+        return is_clear(other.losses - self.losses)
+
+
+def is_clear(gains: Array) -> bool:
+    """Their mean is over two standard errors: with a few labels, less is usually luck."""
+    return len(gains) > 1 and gains.mean() > 2 * gains.std(ddof=1) / len(gains) ** 0.5
 
 
 def cross_validate(fit: Fit, inputs: Array, truth: Array, folds: Sequence[Array]) -> Validated:

@@ -9,6 +9,7 @@ from scipy.special import softmax
 from rgkeras.arrays import Array, Tensor
 from rgkeras.console import log
 from rgkeras.heads.calibration import fit_rescaling, losses
+from rgkeras.heads.cross_validation import is_clear
 from rgkeras.methods import Supervised
 from rgkeras.methods.batches import batches
 from rgkeras.recipes.radio import tuning
@@ -41,10 +42,11 @@ class RadioTrainer(KernelTrainer):
         alone = np.log(of_head)
         both = alone + each[is_denied]
         self.scale = fit_rescaling(both / 2, labels) / 2
-        if losses(self.scale * both, labels).mean() < losses(alone, labels).mean():
-            self.tuned, self.out_of_fold = tuned, softmax(self.scale * both, axis=1)
+        # One network understates their mean, so the head must clearly beat it.
+        if is_clear(losses(self.scale * both, labels) - losses(alone, labels)):
+            log.info("Fine-tuning did harm on held-out labels, so it is left out.")
         else:
-            log.info("Fine-tuning did not help on held-out labels, so it is left out.")
+            self.tuned, self.out_of_fold = tuned, softmax(self.scale * both, axis=1)
         self.findings["fine_tuning"] = "kept" if self.tuned else "stepped back"
 
     def _fine_tuned(self, subsets: Subsets, is_denied: Array) -> keras.Model:

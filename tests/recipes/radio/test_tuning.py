@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import keras
 import numpy as np
 import pytest
 from sklearn.metrics import log_loss
@@ -81,3 +82,15 @@ def test_labels_that_it_can_only_memorise_earn_no_accuracy(galaxies, tmp_path, m
     # Chance is 0.5, give or take 0.065.
     assert trainer.histories["fine-tuning"]["accuracy"][-1][1] > 0.63
     assert np.mean(trainer.out_of_fold.argmax(axis=1) == labels) < 0.63
+
+
+def test_networks_that_mislead_are_left_out(radio_featuriser, tmp_path, monkeypatch):
+    def at_random(tuned, pixels):
+        return 9 * keras.random.normal((keras.ops.shape(pixels)[0], tuning.NETWORKS, 2), seed=0)
+
+    monkeypatch.setattr(RadioTrainer, "_fine_tuned", lambda *_: keras.Sequential())
+    monkeypatch.setattr(tuning, "each_networks_logits", at_random)
+    images = open_data("simulated_galaxies")[:200]
+    metrics = api.train(images, tmp_path, start_from=radio_featuriser, settings=EVERY_SIZE)
+    assert metrics["fine_tuning"] == "stepped back"
+    assert metrics["cross_validation"]["accuracy"] > 0.75
