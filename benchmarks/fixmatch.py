@@ -3,19 +3,20 @@
     python benchmarks/fixmatch.py [fixmatch supervised inference]
 
 A step has 20 labelled and 140 unlabelled simulated galaxies, and includes their augmentation. Ours
-is the method that `train` builds, fed from its files on disk. A whole run's time a step also
-covers validation, logging and checkpoints. Inference is of 200 images.
+is the method that `train` builds, fed from its files on disk. An epoch of a whole run is three
+steps, and ours also has validation, logging and checkpoints. Inference is of 200 images.
 """
 
 import sys
 import tempfile
+import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from timing import apart, command, hardware, if_bfloat16, race, show
+from timing import apart, hardware, if_bfloat16, race, show
 
 from rgkeras.data.preparation import FIRST
 from rgkeras.parallel import in_order
@@ -25,7 +26,6 @@ from tfds_builders.simulated_galaxies.simulation import simulate
 Work = Callable[[], object]
 
 LABELLED, POOL, INFERRED = 20, 140, 200
-RUN = "simulated_galaxies", "--recipe=tang-fixmatch", "--labels=50", "--set=epochs=25"
 STEPS_AN_EPOCH = 3
 
 
@@ -86,13 +86,22 @@ def our_inference(run: Path) -> Work:
     return lambda: list(in_order(model.run, chunks))
 
 
-def seconds_a_step(run: Path) -> float:
-    """From the end of the first epoch to the end of the last, by the times in the run's own log."""
-    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+def pytorch_epoch() -> Work:
+    step = pytorch_step(pool=True)
+    return lambda: [step() for _ in range(STEPS_AN_EPOCH)]
 
-    board = EventAccumulator(str(run / "tensorboard" / "fixmatch")).Reload()
-    first, *_, last = sorted(board.Tensors("loss"), key=lambda event: event.step)
-    return (last.wall_time - first.wall_time) / (last.step - first.step) / STEPS_AN_EPOCH
+
+def our_epoch(run: Path) -> Work:
+    """Of `train` itself, which waits after each epoch so that the two can take turns."""
+    from rgkeras import api
+    from rgkeras.training.stage import _Recorder
+
+    turn, record = threading.Barrier(2), _Recorder.on_epoch_end
+    _Recorder.on_epoch_begin = lambda *_: turn.wait()
+    _Recorder.on_epoch_end = lambda *arguments: (record(*arguments), turn.wait())
+    train = partial(api.train, "simulated_galaxies", run, recipe="tang-fixmatch", labels=50)
+    threading.Thread(target=train, daemon=True).start()
+    return lambda: (turn.wait(), turn.wait())
 
 
 def steps(pool: bool) -> dict[str, Callable[[], Work]]:
@@ -107,9 +116,9 @@ def steps(pool: bool) -> dict[str, Callable[[], Work]]:
 
 def fixmatch(run: Path) -> None:
     show("FixMatch step", race(steps(pool=True), calls=2))
-    command("train", *RUN, "--out", run)
-    print(f"\nA whole run takes {apart(seconds_a_step, run) * 1e3:.1f} ms a step.")
-    print(f"Augmentation is {apart(augmentation_share):.0%} of the baseline's step.")
+    epochs = {"PyTorch and Pillow": pytorch_epoch, "rgkeras": partial(our_epoch, run)}
+    show("An epoch of a whole run", race(epochs, rounds=11, calls=2))
+    print(f"\nAugmentation is {apart(augmentation_share):.0%} of the baseline's step.")
 
 
 def supervised(run: Path) -> None:

@@ -56,7 +56,8 @@ class TangStem(layers.Layer):
         lines = _framed(ops.reshape(images, (-1, size[0], size[1] * bands)), needed, bands)
         framed = ops.reshape(lines, (-1, *needed, bands))
         lines = by_tiles(framed, self.STEP, self._of_tiles, ops.cast(ground, self.compute_dtype))
-        lines = ops.slice(lines, (0, 0, 0), (-1, rows, columns * self.FILTERS))
+        if lines.shape[1:] != (wanted := (rows, columns * self.FILTERS)):
+            lines = lines[:, : wanted[0], : wanted[1]]
         return ops.reshape(lines, (-1, rows, columns, self.FILTERS))
 
     def _of_tiles(self, tiles: Tensor) -> Tensor:

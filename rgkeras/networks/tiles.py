@@ -11,6 +11,8 @@ from keras import ops
 
 from rgkeras.arrays import Tensor
 
+_BATCH_STEP = 128
+
 
 def tiles_pay() -> bool:
     """How many are lit varies from batch to batch, and a GPU's compiler wants fixed shapes."""
@@ -38,6 +40,8 @@ def by_tiles(images: Tensor, step: int, work: Callable[[Tensor], Tensor], ground
     lines = ops.pad(ops.reshape(images, (-1, rows, columns * bands)), ((1, 0), (0, 0), (0, 0)))
     is_worked = ops.reshape(_are_worked(lines, down, across), (-1, (down - 1) * (across - 1)))
     worked = ops.cast(ops.nonzero(ops.reshape(is_worked, (-1,)))[0], "int32")
+    # The kernels are compiled for each size of batch, so the sizes are kept few.
+    worked = ops.pad(worked, [(0, _BATCH_STEP - ops.shape(worked)[0] % _BATCH_STEP)])
 
     # A tile is gathered in pieces, two to each of its rows.
     pieces = np.arange(rows * across, dtype="int32").reshape(rows, across)
