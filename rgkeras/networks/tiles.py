@@ -38,10 +38,8 @@ def by_tiles(images: Tensor, step: int, work: Callable[[Tensor], Tensor], ground
     down, across = rows // step, columns // step
     # A black image goes first, and is worked on whole. Its tiles stand in for the others'.
     lines = ops.pad(ops.reshape(images, (-1, rows, columns * bands)), ((1, 0), (0, 0), (0, 0)))
-    is_worked = ops.reshape(_are_worked(lines, down, across), (-1, (down - 1) * (across - 1)))
-    worked = ops.cast(ops.nonzero(ops.reshape(is_worked, (-1,)))[0], "int32")
-    # The kernels are compiled for each size of batch, so the sizes are kept few.
-    worked = ops.pad(worked, [(0, _BATCH_STEP - ops.shape(worked)[0] % _BATCH_STEP)])
+    is_worked = _rounded_up(ops.reshape(_are_lit_or_first(lines, down, across), (-1,)))
+    worked = ops.cast(ops.nonzero(is_worked)[0], "int32")
 
     # A tile is gathered in pieces, two to each of its rows.
     pieces = np.arange(rows * across, dtype="int32").reshape(rows, across)
@@ -50,8 +48,8 @@ def by_tiles(images: Tensor, step: int, work: Callable[[Tensor], Tensor], ground
     tiles = ops.take(ops.reshape(lines + ground, (-1, step * bands)), starts[:, None] + tile, 0)
     results = work(ops.reshape(tiles, (-1, 2 * step, 2 * step * bands)))
 
-    turns = ops.cumsum(ops.reshape(ops.cast(is_worked, "int32"), (-1,))) - 1
-    own = ops.reshape(turns, (-1, len(corners)))
+    own = ops.reshape(ops.cumsum(ops.cast(is_worked, "int32")) - 1, (-1, len(corners)))
+    is_worked = ops.reshape(is_worked, (-1, len(corners)))
     which = ops.where(is_worked, own, np.arange(len(corners), dtype="int32"))[1:]
     _, height, width = results.shape
     first_rows = ops.reshape(which * height, (-1, down - 1, 1, across - 1))
@@ -61,9 +59,16 @@ def by_tiles(images: Tensor, step: int, work: Callable[[Tensor], Tensor], ground
     return ops.reshape(laid, (-1, (down - 1) * height, (across - 1) * width))
 
 
-def _are_worked(lines: Tensor, down: int, across: int) -> Tensor:
+def _are_lit_or_first(lines: Tensor, down: int, across: int) -> Tensor:
     _, rows, columns = lines.shape
     peaks = ops.max(ops.reshape(ops.abs(lines), (-1, rows // down, columns)), axis=1)
     peaks = ops.max(ops.reshape(peaks, (-1, down, across, columns // across)), 3, keepdims=True)
     is_first = ops.arange(ops.shape(lines)[0])[:, None, None, None] == 0
     return ops.logical_or(ops.max_pool(peaks, 2, 1) > 0, is_first)
+
+
+def _rounded_up(is_chosen: Tensor) -> Tensor:
+    """With a few more chosen. The kernels are compiled anew for each size of batch."""
+    ones = ops.cast(is_chosen, "int32")
+    spare = _BATCH_STEP - ops.sum(ones) % _BATCH_STEP
+    return ops.logical_or(is_chosen, ops.cumsum(1 - ones) <= spare)

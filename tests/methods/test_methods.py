@@ -97,7 +97,9 @@ def test_simclr_fits_a_users_encoder():
     assert method.predict(images, verbose=0).shape == (32, 16)
 
 
-def test_the_whole_fixmatch_step_compiles_under_xla():
+@pytest.mark.parametrize("in_tiles", [True, False])
+def test_the_whole_fixmatch_step_compiles_under_xla(in_tiles, monkeypatch):
+    monkeypatch.setattr("rgkeras.networks.tang.tiles_pay", lambda: in_tiles)
     weak = RandomOrientation(22.0)
     encoder = tang_encoder((64, 64, 1))
     network = keras.Sequential([encoder, tang_head(encoder.output_shape[-1], 2)])
