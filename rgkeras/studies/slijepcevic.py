@@ -174,7 +174,7 @@ _all_cases = partial(_by_labels, minutes=_minutes(9, 210), measure=every_case, p
 
 STUDIES = (
     _by_labels(
-        "table4", "Supervised accuracy", _minutes(6, 20), supervised, points=(*LABELS, EVERY_LABEL)
+        "table4", "Supervised accuracy", _minutes(7, 20), supervised, points=(*LABELS, EVERY_LABEL)
     ),
     _by_labels("table5", "Case A: MiraBest as the pool", _minutes(2, 100), case_a),
     _by_labels("table6", "Case B: an archive as the pool", _minutes(2, 100), case_b, pool=RGZ),
@@ -198,7 +198,7 @@ STUDIES = (
     _by_cut(
         "figure5",
         "The pool's distance from MiraBest",
-        _minutes(1, 8),
+        _minutes(2, 8),
         distance,
         panels=("Fréchet distance",),
         conclude=nearest_cut,
@@ -222,7 +222,7 @@ STUDIES = (
     _by_cut(
         "figure9",
         "What the size cut leaves",
-        _minutes(1, 8),
+        _minutes(2, 8),
         predicted_fraction,
         panels=("sources", "predicted share of FRI"),
     ),
@@ -239,7 +239,7 @@ STUDIES = (
     _by_cut(
         "figure11",
         "Accuracy against the pool's distance",
-        _minutes(6, 45),
+        _minutes(7, 45),
         distance_and_accuracy,
         across="Fréchet distance",
         conclude=distance_correlation,

@@ -15,7 +15,7 @@ from rgkeras.studies.sizes import measured_sizes
 from rgkeras.studies.study import Point
 from tests.radio_sky import without_pixels
 
-BRIEF = {"members": 1, "pretrain_epochs": 1, "pretrain_epoch_steps": 2}
+BRIEF = {"members": 1, "pretrain_epochs": 1, "pretrain_epoch_steps": 2, "tune_epochs": 0}
 
 
 def rows_of(path):
